@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Graphs: an array of primitive nodes in program order, each with one result
+ * of a static type. A node is known by its index, and operands come first.
+ */
+#ifndef VITRO_GRAPH_H
+#define VITRO_GRAPH_H
+
+#include <vitro/type.h>
+
+#define VITRO_MAX_WINDOW 4
+
+enum vitro_op {
+#define VITRO_OP(id, name, class, operands, kinds) VITRO_OP_##id,
+#include <vitro/ops.def>
+#undef VITRO_OP
+	VITRO_OP_COUNT
+};
+
+enum vitro_op_class {
+	VITRO_CLASS_SOURCE,
+	VITRO_CLASS_ELEMENTWISE,
+	VITRO_CLASS_COMPARISON, /* elementwise, with a bool result */
+	VITRO_CLASS_VIEW, /* an offset and strides over the operand */
+	VITRO_CLASS_MOVE,
+	VITRO_CLASS_REDUCTION,
+	VITRO_CLASS_CONTRACTION,
+	VITRO_CLASS_EFFECT,
+};
+
+struct vitro_op_info {
+	const char *name;
+	enum vitro_op_class op_class;
+	int operands;
+	unsigned int kinds;
+};
+
+/*
+ * Over the last @rank axes, output position p reads input positions
+ * p * stride + k * dilation - low, for k below size. Padding is not negative.
+ */
+struct vitro_window {
+	int rank;
+	int64_t size[VITRO_MAX_WINDOW];
+	int64_t stride[VITRO_MAX_WINDOW];
+	int64_t dilation[VITRO_MAX_WINDOW];
+	int64_t low[VITRO_MAX_WINDOW];
+	int64_t high[VITRO_MAX_WINDOW];
+};
+
+#define VITRO_INDEXED (-1)
+
+/* A combiner is ADD, MUL, MAX, MIN, AND, OR or XOR. */
+union vitro_attrs {
+	int input; /* its position */
+	struct vitro_tensor *constant; /* on the host; the graph holds a reference */
+	int axis; /* iota, concat */
+	int perm[VITRO_MAX_RANK]; /* result axis i is operand axis perm[i] */
+	struct {
+		int64_t start[VITRO_MAX_RANK];
+		int64_t step[VITRO_MAX_RANK]; /* may be negative */
+	} slice;
+	struct {
+		int64_t low[VITRO_MAX_RANK]; /* not negative; the result's shape gives the rest */
+	} pad;
+	/*
+	 * Data axis a is read at the result's position along axis follows[a]
+	 * or, where that is VITRO_INDEXED, at the next index operand's element.
+	 * Index operands, one at least, are i64 and have the result's shape. A
+	 * negative index counts from the end, and one out of range is a fault.
+	 */
+	struct {
+		int follows[VITRO_MAX_RANK];
+	} gather;
+	struct {
+		enum vitro_op combiner;
+		uint32_t axes; /* a bit for each */
+	} reduce;
+	struct {
+		enum vitro_op combiner;
+		struct vitro_window shape;
+	} window;
+	struct {
+		int64_t groups;
+		struct vitro_window shape;
+	} conv;
+};
+
+struct vitro_node {
+	enum vitro_op op;
+	int origin; /* or -1 */
+	int group; /* or -1 */
+	int n_operands;
+	const int *operands;
+	struct vitro_type type;
+	union vitro_attrs attrs;
+};
+
+/* A tensor as the user knows it. */
+struct vitro_port {
+	const char *name;
+	int node;
+};
+
+/* A node of the user's program, which became any number of primitives. */
+struct vitro_origin {
+	const char *name; /* may be empty */
+	const char *op;
+	const char *file; /* or NULL */
+	int line; /* or 0 */
+	int n_inputs;
+	int n_outputs;
+	const struct vitro_port *inputs;
+	const struct vitro_port *outputs;
+};
+
+/* The nodes first to last, which one composition made, so that a lowering can claim them whole. */
+struct vitro_group {
+	const char *name;
+	int first;
+	int last;
+};
+
+/* A node's result. After a failure, node is negative, and whatever is built on it fails too. */
+typedef struct vitro_value {
+	struct vitro_graph *graph;
+	int node;
+} vitro_value;
+
+VITRO_API const struct vitro_op_info *vitro_op_info(enum vitro_op op);
+
+/* The value that leaves any other unchanged under @combiner. A float sum's is +0. */
+VITRO_API union vitro_scalar vitro_op_identity(enum vitro_op combiner, enum vitro_dtype dtype);
+
+VITRO_API struct vitro_graph *vitro_graph_new(struct vitro_context *ctx);
+VITRO_API void vitro_graph_free(struct vitro_graph *graph);
+VITRO_API struct vitro_context *vitro_graph_context(const struct vitro_graph *graph);
+
+/* The first failure sticks, message and all, so that a builder checks once. */
+VITRO_API int vitro_graph_status(const struct vitro_graph *graph);
+VITRO_API vitro_value vitro_graph_fail(struct vitro_graph *graph, int status, const char *format,
+				       ...) VITRO_PRINTF(3, 4);
+
+/*
+ * Add a primitive; <vitro/ops.h> is the convenient way. The op's type rule
+ * checks it. @type is the result's, and is read only where the operands and
+ * @attrs do not give it. Where all operands are small constants, and the op
+ * moves data or has no float operand or result, the result is a constant: that
+ * is how shapes are worked out. A view that changes nothing is its operand.
+ */
+VITRO_API vitro_value vitro_graph_add(struct vitro_graph *graph, enum vitro_op op,
+				      const vitro_value *operands, int n_operands,
+				      const struct vitro_type *type,
+				      const union vitro_attrs *attrs);
+
+/* Nodes added between these belong to one origin, which failures name. Strings are copied. */
+VITRO_API void vitro_origin_begin(struct vitro_graph *graph, const char *name, const char *op,
+				  const char *file, int line);
+VITRO_API void vitro_origin_input(const char *name, vitro_value value);
+VITRO_API void vitro_origin_output(const char *name, vitro_value value);
+VITRO_API void vitro_origin_end(struct vitro_graph *graph);
+
+/* Groups may nest, and the outermost counts. @name is not copied. */
+VITRO_API void vitro_group_begin(struct vitro_graph *graph, const char *name);
+VITRO_API void vitro_group_end(struct vitro_graph *graph);
+
+/* Walking a graph. The arrays move when it grows. */
+VITRO_API const struct vitro_node *vitro_graph_nodes(const struct vitro_graph *graph, int *count);
+VITRO_API const struct vitro_origin *vitro_graph_origins(const struct vitro_graph *graph,
+							 int *count);
+VITRO_API const struct vitro_group *vitro_graph_groups(const struct vitro_graph *graph, int *count);
+VITRO_API const int *vitro_graph_inputs(const struct vitro_graph *graph, int *count);
+VITRO_API const int *vitro_graph_outputs(const struct vitro_graph *graph, int *count);
+
+/* The origin's name or, where it has none, its first output's, or else its operator. */
+VITRO_API const char *vitro_origin_label(const struct vitro_origin *origin);
+
+/* A failed value has the type f32{}. */
+VITRO_API struct vitro_type vitro_value_type(vitro_value value);
+
+/*
+ * A new reference to what @value holds, worked out on the host. Fails with
+ * VITRO_EUNSUPPORTED where it depends on an input.
+ */
+VITRO_API struct vitro_tensor *vitro_value_evaluate(vitro_value value);
+
+/* The meaning of every primitive: a new reference to the result of @node, given its operands. */
+VITRO_API struct vitro_tensor *vitro_node_evaluate(const struct vitro_graph *graph, int node,
+						   struct vitro_tensor *const *operands);
+
+/*
+ * Report, in the same words on every backend, that a gather or an integer
+ * division failed at row-major position @element of its result. For a gather,
+ * @index was out of range on data axis @axis. Returns VITRO_EFAULT.
+ */
+VITRO_API int vitro_node_fault(const struct vitro_graph *graph, int node, int64_t element, int axis,
+			       int64_t index);
+
+#endif

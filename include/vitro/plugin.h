@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Vitro, for plugin authors. A plugin exports one symbol: see VITRO_PLUGIN(). */
+#ifndef VITRO_PLUGIN_H
+#define VITRO_PLUGIN_H
+
+#include <vitro/util.h>
+#include <vitro/vitro.h>
+
+#define VITRO_PLUGIN_ABI 1
+
+/* A loaded plugin, in one context. */
+struct vitro_plugin;
+
+enum vitro_param_type {
+	VITRO_PARAM_STRING,
+	VITRO_PARAM_INT,
+	VITRO_PARAM_BOOL,
+	VITRO_PARAM_LIST, /* commas or newlines part the items */
+	VITRO_PARAM_LINES, /* a list whose items may hold commas */
+};
+
+/* Gives the config key NAME, the variable VITRO_<PLUGIN>_<NAME>, and a line in "vitro info". */
+struct vitro_param {
+	const char *name;
+	enum vitro_param_type type;
+	const char *fallback; /* the default, as text */
+	const char *help;
+};
+
+struct vitro_plugin_descriptor {
+	uint32_t abi;
+	const char *name;
+	const char *summary;
+	const struct vitro_param *params; /* ends with { 0 }; may be NULL */
+	int (*init)(struct vitro_plugin *plugin); /* registers what it provides */
+};
+
+/* VITRO_PLUGIN(.name = "...", .summary = "...", .init = ...); */
+#define VITRO_PLUGIN(...)                                                          \
+	VITRO_API const struct vitro_plugin_descriptor vitro_plugin_descriptor = { \
+		.abi = VITRO_PLUGIN_ABI, __VA_ARGS__                               \
+	}
+
+VITRO_API struct vitro_context *vitro_plugin_context(const struct vitro_plugin *plugin);
+
+/*
+ * The values of declared parameters, which were checked when they were set or
+ * loaded. "vitro.NAME" reaches the core's: vitro.threads (0 is every core),
+ * vitro.cache_dir (empty is the default place) and vitro.disable_pass. A list
+ * ends with NULL.
+ */
+VITRO_API const char *vitro_param_string(struct vitro_plugin *plugin, const char *name);
+VITRO_API int64_t vitro_param_int(struct vitro_plugin *plugin, const char *name);
+VITRO_API bool vitro_param_bool(struct vitro_plugin *plugin, const char *name);
+VITRO_API const char *const *vitro_param_list(struct vitro_plugin *plugin, const char *name);
+
+/* Backends */
+
+/* A step of compilation that the user can turn off. */
+struct vitro_pass {
+	const char *name;
+	const char *help;
+};
+
+VITRO_API bool vitro_pass_enabled(struct vitro_context *ctx, const char *name);
+
+/* A value to deliver. The core has looked through reshapes and transposes, and kept constants. */
+struct vitro_tap {
+	int node;
+	unsigned int wants;
+};
+
+/* One call in progress. */
+struct vitro_run;
+
+/*
+ * Hand over tap number @tap, once in each run, from the calling thread. Any
+ * order will do, but the core holds what comes early. Give @values, of which
+ * the core takes a reference, where they are wanted, and @stats or else @values
+ * where statistics are. With neither, the thread's last failure is the tap's
+ * fault. On failure, stop and return the status.
+ */
+VITRO_API int vitro_deliver(struct vitro_run *run, int tap, const struct vitro_stats *stats,
+			    struct vitro_tensor *values);
+
+/* Backends embed these in structures of their own. */
+struct vitro_device {
+	struct vitro_context *ctx;
+};
+
+struct vitro_executable {
+	struct vitro_device *device;
+};
+
+struct vitro_backend_ops {
+	const char *name;
+	const struct vitro_pass *passes; /* ends with { 0 }; may be NULL */
+
+	/* Without this, compile() gets no taps, and the core recomputes what is probed. */
+	bool taps;
+
+	/* A line on device @index, to free(). NULL, with a failure, where there is none. */
+	char *(*describe)(struct vitro_plugin *plugin, int index);
+	struct vitro_device *(*open)(struct vitro_plugin *plugin, int index);
+	void (*close)(struct vitro_device *device);
+
+	/* Buffers of one byte or more. All NULL where the device uses host memory. */
+	void *(*alloc)(struct vitro_device *device, size_t size);
+	void (*release)(struct vitro_device *device, void *buffer);
+	int (*upload)(struct vitro_device *device, void *buffer, const void *data, size_t size);
+	int (*download)(struct vitro_device *device, void *data, void *buffer, size_t size);
+
+	/* @graph outlives the result; @taps need not. Print nodes are the core's: skip them. */
+	struct vitro_executable *(*compile)(struct vitro_device *device,
+					    const struct vitro_graph *graph,
+					    const struct vitro_tap *taps, int n_taps);
+	void (*destroy)(struct vitro_executable *executable);
+
+	/*
+	 * Run on these buffers, and return when the outputs are written, with
+	 * their NaNs canonical. Host inputs may be unaligned. The core makes one
+	 * launch of an executable at a time.
+	 */
+	int (*launch)(struct vitro_executable *executable, void *const *inputs,
+		      void *const *outputs, struct vitro_run *run);
+
+	/* Optional: what an error code means, to free(). */
+	char *(*explain)(struct vitro_plugin *plugin, int code);
+};
+
+VITRO_API int vitro_register_backend(struct vitro_plugin *plugin,
+				     const struct vitro_backend_ops *ops);
+
+/* Lowerings */
+
+struct vitro_kernel; /* <vitro/compiler.h> */
+struct vitro_code;
+
+struct vitro_lowering_ops {
+	const char *name;
+	const char *backend;
+	int priority; /* the highest that claims a kernel gets it */
+	bool (*claims)(const struct vitro_kernel *kernel, const struct vitro_code *code);
+	int (*lower)(const struct vitro_kernel *kernel, struct vitro_code *code);
+};
+
+VITRO_API int vitro_register_lowering(struct vitro_plugin *plugin,
+				      const struct vitro_lowering_ops *ops);
+
+/*
+ * Those for @backend, highest priority first, ending with NULL, to free().
+ * Loads the plugins that provide "lowering:BACKEND".
+ */
+VITRO_API const struct vitro_lowering_ops **vitro_lowerings(struct vitro_context *ctx,
+							    const char *backend);
+
+/* Observers */
+
+/*
+ * The plugin is loaded when vitro.plugins names it, or when any of its
+ * parameters is set. open() runs before the first compilation, and leaves
+ * @data NULL where there is nothing to do.
+ */
+struct vitro_observer_factory {
+	const char *name;
+	const struct vitro_observer_ops *ops;
+	int (*open)(struct vitro_plugin *plugin, void **data);
+	void (*close)(void *data);
+};
+
+VITRO_API int vitro_register_observer(struct vitro_plugin *plugin,
+				      const struct vitro_observer_factory *factory);
+
+/* Printers */
+
+struct vitro_print_target {
+	struct vitro_context *ctx;
+	FILE *stream;
+	bool json; /* one object on a line, with a "kind" */
+};
+
+struct vitro_printer_ops {
+	const char *name;
+	unsigned int wants;
+
+	/* Optional: state for one graph, such as the widths of a table, from the sites to come. */
+	int (*plan)(const struct vitro_print_target *target, const struct vitro_site *const *sites,
+		    int n_sites, void **state);
+	void (*forget)(void *state);
+
+	/* Optional: before each call's first record. */
+	int (*begin)(const struct vitro_print_target *target, void *state);
+	int (*print)(const struct vitro_print_target *target, void *state,
+		     const struct vitro_record *record);
+};
+
+VITRO_API int vitro_register_printer(struct vitro_plugin *plugin,
+				     const struct vitro_printer_ops *ops);
+
+/* Loads the plugin that provides "printer:NAME". The failure lists those that exist. */
+VITRO_API const struct vitro_printer_ops *vitro_printer(struct vitro_context *ctx,
+							const char *name);
+
+/* Readers */
+
+/* What a reader makes of a program file. */
+struct vitro_program {
+	struct vitro_signature signature;
+	vitro_body_fn body; /* its data is this structure; the inputs fit the signature */
+	void (*close)(struct vitro_program *program);
+};
+
+/* Provided as "reader:EXTENSION". Hooks that do not apply are NULL. The core adds no path. */
+struct vitro_reader_ops {
+	const char *extension; /* without the dot */
+	struct vitro_program *(*open)(struct vitro_plugin *plugin, const char *path);
+	int (*load)(struct vitro_plugin *plugin, const char *path, struct vitro_tensor_list *list);
+
+	/* @fd is an empty temporary file, which the core closes and renames to @path. */
+	int (*save)(struct vitro_plugin *plugin, const char *path, int fd,
+		    const struct vitro_tensor_list *list);
+};
+
+VITRO_API int vitro_register_reader(struct vitro_plugin *plugin,
+				    const struct vitro_reader_ops *ops);
+
+#endif

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Small helpers that the core shares with plugins. */
+#ifndef VITRO_UTIL_H
+#define VITRO_UTIL_H
+
+#include <vitro/api.h>
+
+#define VITRO_ARRAY_SIZE(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+#define vitro_container_of(pointer, type, member) \
+	((type *)((char *)(pointer)-offsetof(type, member)))
+
+static inline int64_t vitro_min(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline int64_t vitro_max(int64_t a, int64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline int64_t vitro_div_up(int64_t a, int64_t b)
+{
+	return (a + b - 1) / b;
+}
+
+static inline int64_t vitro_round_up(int64_t a, int64_t b)
+{
+	return vitro_div_up(a, b) * b;
+}
+
+/* Make room for @count items in the malloc'd array that @items points to. False without memory. */
+VITRO_API bool vitro_reserve(void *items, int *capacity, int64_t count, size_t item_size);
+
+/* A pointer to a new zeroed item at the end of @array, or NULL. */
+#define vitro_push(array, count, capacity)                                                       \
+	(vitro_reserve(&(array), &(capacity), (int64_t)(count) + 1, sizeof(*(array))) ?          \
+		 (__typeof__(array))__builtin_memset(&(array)[(count)++], 0, sizeof(*(array))) : \
+		 NULL)
+
+/* Memory that is freed all at once. Start from { 0 }. */
+struct vitro_arena {
+	struct vitro_arena_block *blocks;
+};
+
+/* Zeroed, and aligned for any scalar. NULL without memory; a count of 0 is fine. */
+VITRO_API void *vitro_arena_alloc(struct vitro_arena *arena, size_t count, size_t size);
+VITRO_API char *vitro_arena_strndup(struct vitro_arena *arena, const char *text, size_t length);
+VITRO_API void vitro_arena_clear(struct vitro_arena *arena);
+
+/* A read-only file in memory, counted by reference so that tensors can point into it. */
+struct vitro_mapping {
+	const void *data;
+	size_t size;
+};
+
+VITRO_API struct vitro_mapping *vitro_map_file(struct vitro_context *ctx, const char *path);
+VITRO_API struct vitro_mapping *vitro_mapping_ref(struct vitro_mapping *mapping);
+
+/* Takes void *, to serve as a tensor's release function. */
+VITRO_API void vitro_mapping_unref(void *mapping);
+
+/* Let go of the resident pages of a tensor that points into a mapping. They return when read. */
+VITRO_API void vitro_tensor_evict(struct vitro_tensor *tensor);
+
+#endif
