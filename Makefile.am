@@ -1,0 +1,116 @@
+## SPDX-License-Identifier: Apache-2.0
+##
+## One build, with a Makefile.inc in each folder that adds to the lists below. Paths start from
+## the top. A plugin's fragment reads:
+##
+##	plugin_LTLIBRARIES += plugins/x/x.la
+##	plugins_x_x_la_SOURCES = plugins/x/x.c plugins/x/x.h
+##	plugins_x_x_la_CPPFLAGS = $(AM_CPPFLAGS) $(PCRE2_CFLAGS)
+##	plugins_x_x_la_LDFLAGS = $(plugin_ldflags)
+##	plugins_x_x_la_LIBADD = $(libvitro) $(PCRE2_LIBS)
+##	dist_confd_DATA += plugins/x/x.conf
+##	man_MANS += man/vitro-x.7			(made from man/vitro-x.7.md)
+##
+## and a fragment of tests:
+##
+##	check_PROGRAMS += tests/x/unit
+##	tests_x_unit_LDADD = $(test_ldadd)
+##	TESTS += tests/x/unit tests/x/command.bats
+##	EXTRA_DIST += tests/x/command.bats
+
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include
+AM_CFLAGS = $(VITRO_CFLAGS)
+AM_LDFLAGS = $(VITRO_LDFLAGS)
+
+libvitro = core/libvitro.la
+library_ldflags = $(AM_LDFLAGS) -Wl,-rpath,'$$ORIGIN'
+plugin_ldflags = $(AM_LDFLAGS) -module -avoid-version -Wl,-rpath,'$$ORIGIN/..'
+program_ldflags = $(AM_LDFLAGS) -Wl,-rpath,'$$ORIGIN/$(lib_from_bin)'
+test_ldadd = $(libvitro) $(CMOCKA_LIBS) -lm
+
+# For check_LTLIBRARIES, of which libtool makes a shared object only when it is given an -rpath.
+test_plugin_ldflags = $(plugin_ldflags) -rpath $(plugindir)
+
+plugindir = $(libdir)/vitro
+confdir = $(sysconfdir)/vitro
+confddir = $(confdir)/vitro.conf.d
+pkgconfigdir = $(libdir)/pkgconfig
+examplesdir = $(docdir)/examples
+
+bin_PROGRAMS =
+lib_LTLIBRARIES =
+plugin_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+check_PROGRAMS =
+dist_confd_DATA =
+dist_examples_DATA =
+man_MANS =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES = $(man_MANS) $(build_config)
+EXTRA_DIST = LICENSE $(man_MANS:=.md) tests/run-tap
+
+dist_conf_DATA = vitro.conf
+pkgconfig_DATA = vitro.pc
+pkginclude_HEADERS = \
+	include/vitro/api.h \
+	include/vitro/context.h \
+	include/vitro/function.h \
+	include/vitro/graph.h \
+	include/vitro/observe.h \
+	include/vitro/ops.def \
+	include/vitro/ops.h \
+	include/vitro/plugin.h \
+	include/vitro/tensor.h \
+	include/vitro/type.h \
+	include/vitro/util.h \
+	include/vitro/vitro.h
+
+include core/Makefile.inc
+include plugins/lib/Makefile.inc
+include plugins/ref/Makefile.inc
+include plugins/cpu/Makefile.inc
+include plugins/onnx/Makefile.inc
+include plugins/formats/Makefile.inc
+include plugins/trace/Makefile.inc
+include tools/Makefile.inc
+include man/Makefile.inc
+include tests/core/Makefile.inc
+include tests/onnx/Makefile.inc
+include tests/formats/Makefile.inc
+include tests/models/Makefile.inc
+include tests/backend/Makefile.inc
+include tests/tools/Makefile.inc
+include tests/trace/Makefile.inc
+include tests/bench/Makefile.inc
+
+# Libtool links a plugin again as it installs it, against the installed libraries.
+install_plugins = install-pluginLTLIBRARIES
+$(install_plugins): install-libLTLIBRARIES
+
+SUFFIXES = .md
+.md:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(LOWDOWN) -s -Tman --out-no-smarty --parse-no-intraemph \
+		-M source='Vitro $(VERSION)' -o $@ $<
+
+# What "./with-vitro COMMAND" reads: the installed config, pointed at the plugins in this tree.
+build_config = config/vitro/vitro.conf
+noinst_DATA = $(build_config)
+$(build_config): $(dist_conf_DATA) $(dist_confd_DATA) Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && for file in $(dist_conf_DATA) $(dist_confd_DATA); do \
+		sed "s|^library = |&$(abs_builddir)/$${file%/*}/.libs/|" $(srcdir)/$$file; \
+	done >$@
+
+clean-local:
+	rm -rf cache
+
+# Tests find the trees in $abs_top_srcdir and $abs_top_builddir, and vitro on the PATH.
+tap_driver = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/tap-driver.sh
+AM_TESTS_ENVIRONMENT = export CC='$(CC)' MAKE='$(MAKE)' SANITIZER_FLAGS='$(SANITIZER_FLAGS)' \
+	abs_top_srcdir='$(abs_top_srcdir)' abs_top_builddir='$(abs_top_builddir)';
+TEST_EXTENSIONS = .bats
+LOG_DRIVER = $(tap_driver)
+LOG_COMPILER = $(srcdir)/tests/run-tap
+BATS_LOG_DRIVER = $(tap_driver)
+BATS_LOG_COMPILER = $(srcdir)/tests/run-tap $(BATS) --tap --print-output-on-failure

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: Apache-2.0
+AC_PREREQ([2.69])
+AC_INIT([vitro], [0.1.0])
+AC_CONFIG_SRCDIR([include/vitro/vitro.h])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar no-dist-gzip dist-xz -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AC_PROG_AWK
+AM_PROG_AR
+LT_INIT([disable-static pic-only])
+PKG_PROG_PKG_CONFIG
+
+# Libraries. Each is linked by the part that needs it, through NAME_CFLAGS and NAME_LIBS.
+
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0])
+PKG_CHECK_MODULES([INIH], [inih])
+PKG_CHECK_MODULES([JANSSON], [jansson])
+PKG_CHECK_MODULES([LIBZIP], [libzip])
+PKG_CHECK_MODULES([PCRE2], [libpcre2-8])
+PKG_CHECK_MODULES([XXHASH], [libxxhash])
+
+# nanopb ships no pkg-config file.
+AC_CHECK_HEADER([pb_decode.h], [], [AC_MSG_ERROR([the nanopb headers are missing])])
+AC_CHECK_LIB([protobuf-nanopb], [pb_decode], [AC_SUBST([NANOPB_LIBS], [-lprotobuf-nanopb])],
+	[AC_MSG_ERROR([libprotobuf-nanopb is missing])])
+
+# Programs
+
+AC_ARG_VAR([NANOPB_GENERATOR], [the command that runs nanopb's generator])
+AC_PATH_PROGS([NANOPB_GENERATOR], [nanopb_generator nanopb_generator.py])
+AS_IF([test -z "$NANOPB_GENERATOR"], [AC_MSG_ERROR([nanopb_generator is missing])])
+
+AC_PATH_PROG([LOWDOWN], [lowdown])
+AS_IF([test -z "$LOWDOWN"], [AC_MSG_ERROR([lowdown is missing])])
+
+# Only "make check" needs these.
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [missing_for_tests=cmocka])
+AC_PATH_PROG([BATS], [bats])
+AS_IF([test -z "$BATS"], [missing_for_tests="$missing_for_tests bats"])
+AS_IF([test -n "$missing_for_tests"], [AC_MSG_WARN([make check needs: $missing_for_tests])])
+
+# Flags
+
+# No contraction: every primitive rounds its own result, in the library as in its kernels.
+VITRO_CFLAGS="-std=gnu11 -pthread -fvisibility=hidden -ffp-contract=off \
+-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wshadow -Wundef -Wvla \
+-Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wpointer-arith -Wwrite-strings"
+VITRO_LDFLAGS="-pthread -Wl,--as-needed"
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [VITRO_CFLAGS="$VITRO_CFLAGS -Werror"])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+	[SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"
+	 VITRO_CFLAGS="$VITRO_CFLAGS $SANITIZER_FLAGS -fno-omit-frame-pointer"
+	 VITRO_LDFLAGS="$VITRO_LDFLAGS $SANITIZER_FLAGS"],
+	[VITRO_LDFLAGS="$VITRO_LDFLAGS -Wl,-z,defs"])
+AC_SUBST([SANITIZER_FLAGS])
+AC_SUBST([VITRO_CFLAGS])
+AC_SUBST([VITRO_LDFLAGS])
+
+# An installed tree can be moved, so its parts know each other by relative paths.
+
+expand_folder() (
+	test "$prefix" = NONE && prefix=$ac_default_prefix
+	test "$exec_prefix" = NONE && exec_prefix=$prefix
+	eval "echo \"$(eval "echo \"$[]1\"")\""
+)
+relative_path() {
+	realpath -m -s --relative-to="$(expand_folder "$[]1")" "$(expand_folder "$[]2")"
+}
+
+AC_DEFINE_UNQUOTED([VITRO_SYSCONF_FROM_LIB], ["$(relative_path "$libdir" "$sysconfdir/vitro")"],
+	[The folder of vitro.conf, from that of libvitro])
+AC_DEFINE([VITRO_PLUGINS_FROM_LIB], ["vitro"], [The folder of plugins, from that of libvitro])
+AC_SUBST([lib_from_bin], [$(relative_path "$bindir" "$libdir")])
+AC_SUBST([include_from_lib], [$(relative_path "$libdir" "$includedir")])
+
+AC_CONFIG_FILES([Makefile vitro.pc])
+AC_CONFIG_FILES([with-vitro], [chmod +x with-vitro])
+AC_OUTPUT
