@@ -1,1 +1,52 @@
 ## SPDX-License-Identifier: Apache-2.0
+lib_LTLIBRARIES += core/libvitro.la
+core_libvitro_la_SOURCES = \
+	core/arena.c \
+	core/backend.c \
+	core/compose.c \
+	core/config-file.c \
+	core/config.c \
+	core/context.c \
+	core/context.h \
+	core/delivery.c \
+	core/describe.c \
+	core/error.c \
+	core/evaluate-contract.c \
+	core/evaluate-elementwise.c \
+	core/evaluate-move.c \
+	core/evaluate-reduce.c \
+	core/evaluate-value.c \
+	core/evaluate.c \
+	core/evaluate.h \
+	core/function.c \
+	core/function.h \
+	core/graph.c \
+	core/graph.h \
+	core/loader.c \
+	core/log.c \
+	core/mapping.c \
+	core/observer.c \
+	core/op-table.c \
+	core/ops.c \
+	core/origin.c \
+	core/param.c \
+	core/probes.c \
+	core/program.c \
+	core/recompute.c \
+	core/registry.c \
+	core/scalar.c \
+	core/signature.c \
+	core/specialisation.c \
+	core/stats.c \
+	core/tensor-file.c \
+	core/tensor.c \
+	core/tensor.h \
+	core/text.c \
+	core/type-rules.c \
+	core/type.c
+core_libvitro_la_CPPFLAGS = $(AM_CPPFLAGS) $(INIH_CFLAGS)
+core_libvitro_la_LDFLAGS = $(library_ldflags) -version-info 0:0:0 \
+	-Wl,--version-script=$(srcdir)/core/libvitro.map
+core_libvitro_la_LIBADD = $(INIH_LIBS) -ldl -lm
+EXTRA_core_libvitro_la_DEPENDENCIES = core/libvitro.map
+EXTRA_DIST += core/libvitro.map

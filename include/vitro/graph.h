@@ -55,6 +55,7 @@ union vitro_attrs {
 	int input; /* its position */
 	struct vitro_tensor *constant; /* on the host; the graph holds a reference */
 	int axis; /* iota, concat */
+	const char *label; /* print; the graph holds a copy */
 	int perm[VITRO_MAX_RANK]; /* result axis i is operand axis perm[i] */
 	struct {
 		int64_t start[VITRO_MAX_RANK];
@@ -153,7 +154,10 @@ VITRO_API vitro_value vitro_graph_add(struct vitro_graph *graph, enum vitro_op o
 				      const struct vitro_type *type,
 				      const union vitro_attrs *attrs);
 
-/* Nodes added between these belong to one origin, which failures name. Strings are copied. */
+/*
+ * Nodes added between these belong to one origin, which failures name. Strings
+ * are copied. Origins may nest, and the outermost counts.
+ */
 VITRO_API void vitro_origin_begin(struct vitro_graph *graph, const char *name, const char *op,
 				  const char *file, int line);
 VITRO_API void vitro_origin_input(const char *name, vitro_value value);
@@ -164,7 +168,7 @@ VITRO_API void vitro_origin_end(struct vitro_graph *graph);
 VITRO_API void vitro_group_begin(struct vitro_graph *graph, const char *name);
 VITRO_API void vitro_group_end(struct vitro_graph *graph);
 
-/* Walking a graph. The arrays move when it grows. */
+/* Walking a graph. The arrays move when it grows. @count may be NULL. */
 VITRO_API const struct vitro_node *vitro_graph_nodes(const struct vitro_graph *graph, int *count);
 VITRO_API const struct vitro_origin *vitro_graph_origins(const struct vitro_graph *graph,
 							 int *count);

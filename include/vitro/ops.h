@@ -34,7 +34,7 @@ VITRO_API vitro_value vitro_broadcast(vitro_value x, int rank, const int64_t *sh
 /* Drop the given axes, each of size 1. */
 VITRO_API vitro_value vitro_squeeze(vitro_value x, uint32_t axes);
 
-/* On each axis, @count elements from @start, @step apart. */
+/* On each axis, @count elements from @start, @step apart. A NULL @step is all ones. */
 VITRO_API vitro_value vitro_slice(vitro_value x, const int64_t *start, const int64_t *count,
 				  const int64_t *step);
 

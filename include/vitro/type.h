@@ -68,6 +68,9 @@ VITRO_API void vitro_scalar_store(enum vitro_dtype dtype, void *data, int64_t in
 VITRO_API union vitro_scalar vitro_scalar_convert(enum vitro_dtype from, enum vitro_dtype to,
 						  union vitro_scalar value);
 
+/* Make every NaN in an array the canonical one: quiet, positive and without payload. */
+VITRO_API void vitro_canonicalise_nans(enum vitro_dtype dtype, void *data, int64_t count);
+
 /* Fails on a bad dtype or rank, a negative size, or a byte count past 2^62. */
 VITRO_API int vitro_type_check(struct vitro_context *ctx, const struct vitro_type *type);
 

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A context's life: made empty, configured on first need, started by the first compilation. */
+#include <stdlib.h>
+
+#include "context.h"
+
+static const struct vitro_param core_params[] = {
+	{ "backend", VITRO_PARAM_LIST, "", "where to run: NAME[:DEVICE], in order of preference" },
+	{ "plugins", VITRO_PARAM_LIST, "", "observer plugins to turn on" },
+	{ "threads", VITRO_PARAM_INT, "0", "threads to compute on; 0 is one for each core" },
+	{ "cache_dir", VITRO_PARAM_STRING, "", "where compiled kernels are kept" },
+	{ "disable_pass", VITRO_PARAM_LIST, "", "passes of the backend to turn off" },
+	{ "log", VITRO_PARAM_STRING, "warning", "what to log: quiet, warning, info or debug" },
+	{ 0 },
+};
+
+static const struct vitro_plugin_descriptor core_descriptor = {
+	.abi = VITRO_PLUGIN_ABI,
+	.name = CORE_NAME,
+	.summary = "the core library",
+	.params = core_params,
+};
+
+const char *vitro_version(void)
+{
+	return PACKAGE_VERSION;
+}
+
+struct vitro_context *vitro_context_new(void)
+{
+	struct vitro_context *ctx = calloc(1, sizeof(*ctx));
+
+	if (!ctx)
+		return NULL;
+	ctx->errors_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	ctx->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	ctx->log_level = VITRO_LOG_WARNING;
+	ctx->core = (struct vitro_plugin){
+		.ctx = ctx,
+		.name = CORE_NAME,
+		.state = PLUGIN_READY,
+		.descriptor = &core_descriptor,
+	};
+	return ctx;
+}
+
+static void unconfigure(struct vitro_context *ctx)
+{
+	plugins_free(ctx);
+	vitro_arena_clear(&ctx->arena);
+	ctx->core.values = NULL;
+	ctx->n_files = 0;
+	ctx->n_settings = 0;
+}
+
+void vitro_context_free(struct vitro_context *ctx)
+{
+	if (!ctx)
+		return;
+	observers_close_from(ctx, 0);
+	backend_close(ctx);
+	unconfigure(ctx);
+	errors_free(ctx);
+	free(ctx->observers);
+	free(ctx->settings);
+	free(ctx->files);
+	pthread_mutex_destroy(&ctx->lock);
+	pthread_mutex_destroy(&ctx->errors_lock);
+	free(ctx);
+}
+
+/* A failure leaves nothing behind, so the next call meets the same mistake and reports it. */
+int context_configure(struct vitro_context *ctx)
+{
+	int status = 0;
+
+	pthread_mutex_lock(&ctx->lock);
+	if (!ctx->configured) {
+		status = config_read(ctx);
+		status = status ?: params_resolve(&ctx->core);
+		status = status ?: plugins_declare(ctx);
+		if (status)
+			unconfigure(ctx);
+		ctx->configured = !status;
+	}
+	pthread_mutex_unlock(&ctx->lock);
+	return status;
+}
+
+int context_start(struct vitro_context *ctx)
+{
+	int status = 0;
+
+	pthread_mutex_lock(&ctx->lock);
+	if (!ctx->device) {
+		status = context_configure(ctx);
+		status = status ?: backend_open(ctx);
+		status = status ?: observers_open(ctx);
+		if (status)
+			backend_close(ctx);
+	}
+	pthread_mutex_unlock(&ctx->lock);
+	return status;
+}

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The inside of a context: its errors, settings, plugins, device and observers. */
+#ifndef CORE_CONTEXT_H
+#define CORE_CONTEXT_H
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <vitro/plugin.h>
+
+/* The section, and the prefix, of the core's own parameters. */
+#define CORE_NAME "vitro"
+
+#define BLANKS " \t\r\n"
+#define MAX_LIST_TEXT 1024
+
+/* Names for a message, parted by commas, and cut short when there are very many. */
+struct name_list {
+	char text[MAX_LIST_TEXT];
+};
+
+/* One line of a config file. */
+struct setting {
+	const char *section;
+	const char *key;
+	const char *value;
+	const char *file;
+	const char *place; /* FILE:LINE */
+};
+
+struct param_value {
+	const char *text;
+	const char *variable;
+	const char *source;
+	const char *layer; /* what set it; a list grows within a layer, and the next replaces it */
+	int64_t number;
+	const char *const *items;
+};
+
+enum provision {
+	PROVIDES_BACKEND,
+	PROVIDES_LOWERING,
+	PROVIDES_OBSERVER,
+	PROVIDES_PRINTER,
+	PROVIDES_READER,
+	PROVISION_COUNT
+};
+
+/* An item of a section's "provides". */
+struct promise {
+	enum provision kind;
+	const char *name;
+	const char *text; /* KIND:NAME */
+};
+
+struct registration {
+	enum provision kind;
+	const char *name;
+	const void *ops;
+};
+
+enum plugin_state { PLUGIN_UNLOADED, PLUGIN_STARTING, PLUGIN_READY, PLUGIN_BROKEN };
+
+struct vitro_plugin {
+	struct vitro_context *ctx;
+	const char *name;
+	const char *library;
+	const char *place; /* of the line that names the library */
+	struct promise *promises;
+	int n_promises;
+	int promises_capacity;
+
+	enum plugin_state state;
+	int status; /* with problem, why it is broken */
+	const char *problem;
+	void *handle;
+	const struct vitro_plugin_descriptor *descriptor;
+	struct param_value *values;
+	struct registration *registrations;
+	int n_registrations;
+	int registrations_capacity;
+};
+
+struct observer {
+	const struct vitro_observer_ops *ops;
+	void *data;
+	void (*close)(void *data);
+};
+
+struct vitro_context {
+	pthread_mutex_t errors_lock;
+	struct thread_error *errors;
+	atomic_bool error_lost; /* there was no memory to record one */
+
+	vitro_log_fn log;
+	void *log_data;
+	atomic_int log_level;
+
+	/* Recursive, since plugins call back. It covers what follows, and each compilation. */
+	pthread_mutex_t lock;
+	struct vitro_arena arena;
+
+	bool configured;
+	const char *plugin_folder;
+	const char **files; /* like the settings, in rising precedence */
+	int n_files;
+	int files_capacity;
+	struct setting *settings;
+	int n_settings;
+	int settings_capacity;
+
+	struct vitro_plugin core;
+	struct vitro_plugin *plugins;
+	int n_plugins;
+
+	/* These are set together, once, and settings are then fixed. */
+	const struct vitro_backend_ops *backend;
+	struct vitro_device *device;
+
+	struct observer *observers;
+	int n_observers;
+	int observers_capacity;
+};
+
+/* context.c */
+int context_configure(struct vitro_context *ctx);
+int context_start(struct vitro_context *ctx);
+
+/* error.c */
+unsigned long error_count(struct vitro_context *ctx);
+void error_record(struct vitro_context *ctx, enum vitro_status status, char *message);
+void errors_free(struct vitro_context *ctx);
+
+/* log.c */
+int log_set_level(struct vitro_context *ctx, const char *name);
+
+/* text.c */
+char *text_format_escaped(const char *format, va_list args) VITRO_PRINTF(1, 0);
+char *arena_format(struct vitro_arena *arena, const char *format, ...) VITRO_PRINTF(2, 3);
+const char **text_split(struct vitro_arena *arena, const char *text, const char *separators);
+size_t text_trimmed_length(const char *text, size_t length);
+bool text_listed(const char *const *list, const char *text);
+bool text_to_int(const char *text, int64_t *number);
+void name_list_add(struct name_list *list, const char *name);
+const char *name_list_text(const struct name_list *list);
+
+/* config.c, config-file.c */
+int config_read(struct vitro_context *ctx);
+int config_read_file(struct vitro_context *ctx, const char *path, bool required);
+int config_open_failed(struct vitro_context *ctx, const char *path, bool required);
+const struct setting *config_find(const struct vitro_context *ctx, const char *section,
+				  const char *key);
+
+/* param.c */
+int params_resolve(struct vitro_plugin *plugin);
+bool params_given(struct vitro_plugin *plugin);
+int params_count(const struct vitro_plugin *plugin);
+
+/* loader.c */
+int plugins_declare(struct vitro_context *ctx);
+void plugins_free(struct vitro_context *ctx);
+bool plugin_key_is_reserved(const char *key);
+int plugin_load(struct vitro_plugin *plugin);
+struct vitro_plugin *plugin_named(struct vitro_context *ctx, const char *name);
+
+/* registry.c */
+int promise_parse(struct vitro_context *ctx, const char *text, struct promise *promise);
+
+/* A NULL @name stands for any. */
+bool plugin_promises(const struct vitro_plugin *plugin, enum provision kind, const char *name);
+const void *plugin_registered(const struct vitro_plugin *plugin, enum provision kind,
+			      const char *name);
+
+/* Loads the plugin that provides it, and leaves that in @provider. */
+const void *registry_find(struct vitro_context *ctx, enum provision kind, const char *name,
+			  struct vitro_plugin **provider);
+const struct vitro_reader_ops *reader_for(struct vitro_context *ctx, const char *path,
+					  struct vitro_plugin **provider);
+
+/* backend.c */
+int backend_open(struct vitro_context *ctx);
+void backend_close(struct vitro_context *ctx);
+
+/* observer.c */
+int observers_open(struct vitro_context *ctx);
+void observers_close_from(struct vitro_context *ctx, int first);
+
+#endif

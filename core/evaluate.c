@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Evaluating a node on the host, and the faults that it can have. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "evaluate.h"
+
+/* Any other op is elementwise. */
+static int (*const evaluators[VITRO_OP_COUNT])(const struct evaluation *eval) = {
+	[VITRO_OP_IOTA] = evaluate_iota,      [VITRO_OP_TRANSPOSE] = evaluate_view,
+	[VITRO_OP_BROADCAST] = evaluate_view, [VITRO_OP_SLICE] = evaluate_view,
+	[VITRO_OP_PAD] = evaluate_pad,	      [VITRO_OP_CONCAT] = evaluate_concat,
+	[VITRO_OP_GATHER] = evaluate_gather,  [VITRO_OP_REDUCE] = evaluate_reduce,
+	[VITRO_OP_WINDOW] = evaluate_window,  [VITRO_OP_MATMUL] = evaluate_matmul,
+	[VITRO_OP_CONV] = evaluate_conv,
+};
+
+union vitro_scalar *scalars_new(struct vitro_context *ctx, int64_t count)
+{
+	union vitro_scalar *values = calloc(count ?: 1, sizeof(*values));
+
+	if (!values)
+		vitro_fail_memory(ctx);
+	return values;
+}
+
+union vitro_scalar *scalars_of(struct vitro_context *ctx, const struct vitro_tensor *tensor)
+{
+	int64_t count = vitro_type_count(&tensor->type);
+	union vitro_scalar *values = scalars_new(ctx, count);
+
+	if (values)
+		scalars_load(tensor->type.dtype, tensor->data, 0, count, values);
+	return values;
+}
+
+static int check_operands(const struct evaluation *eval)
+{
+	const struct vitro_node *node = eval->node;
+	const char *name = vitro_op_info(node->op)->name;
+	struct vitro_context *ctx = eval->graph->ctx;
+
+	if (node->op == VITRO_OP_INPUT || node->op == VITRO_OP_PRINT)
+		return vitro_fail(ctx, VITRO_EINVAL, "%s has no result to evaluate", name);
+	for (int i = 0; i < node->n_operands; i++) {
+		const struct vitro_type *type = operand_type(eval->graph, node, i);
+
+		if (!eval->operands[i] || !vitro_type_equal(&eval->operands[i]->type, type))
+			return vitro_fail(ctx, VITRO_EINVAL, "operand %d of %s must be a %s", i,
+					  name, vitro_type_name(type).text);
+		if (!vitro_tensor_data(eval->operands[i]))
+			return VITRO_ESYSTEM;
+	}
+	return 0;
+}
+
+struct vitro_tensor *vitro_node_evaluate(const struct vitro_graph *graph, int node,
+					 struct vitro_tensor *const *operands)
+{
+	struct evaluation eval = { graph, node, &graph->nodes[node], operands };
+	const struct vitro_type *type = &eval.node->type;
+	enum vitro_op op = eval.node->op;
+
+	if (check_operands(&eval))
+		return NULL;
+	if (op == VITRO_OP_CONSTANT)
+		return vitro_tensor_ref(eval.node->attrs.constant);
+	if (op == VITRO_OP_RESHAPE)
+		return tensor_reshaped(operands[0], type);
+	eval.result = vitro_tensor_new(graph->ctx, type);
+	if (!eval.result) {
+		origin_blame(graph, eval.node->origin);
+		return NULL;
+	}
+	if (!vitro_type_count(type) || !(evaluators[op] ?: evaluate_elementwise)(&eval))
+		return eval.result;
+	vitro_tensor_unref(eval.result);
+	return NULL;
+}
+
+/* "[1,2]": the indices of row-major position @element. */
+static struct vitro_type_name position_name(const struct vitro_type *type, int64_t element)
+{
+	int64_t strides[VITRO_MAX_RANK];
+	struct vitro_type_name name;
+	char *end = name.text + sprintf(name.text, "[");
+
+	vitro_type_strides(type, strides);
+	for (int axis = 0; axis < type->rank; axis++)
+		end += sprintf(end, "%s%" PRId64, axis ? "," : "",
+			       element / (strides[axis] ?: 1) % (type->shape[axis] ?: 1));
+	sprintf(end, "]");
+	return name;
+}
+
+int vitro_node_fault(const struct vitro_graph *graph, int node, int64_t element, int axis,
+		     int64_t index)
+{
+	const struct vitro_node *failed = &graph->nodes[node];
+	struct vitro_type_name position = position_name(&failed->type, element);
+
+	if (failed->op == VITRO_OP_GATHER)
+		vitro_fail(graph->ctx, VITRO_EFAULT,
+			   "index %" PRId64 " is out of range for axis %d of %s, at element %s",
+			   index, axis, vitro_type_name(operand_type(graph, failed, 0)).text,
+			   position.text);
+	else
+		vitro_fail(graph->ctx, VITRO_EFAULT, "integer division by zero, at element %s",
+			   position.text);
+	origin_blame(graph, failed->origin);
+	return VITRO_EFAULT;
+}

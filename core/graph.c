@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Graphs: adding nodes, and the failure that sticks. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "context.h"
+#include "graph.h"
+
+/* Enough for any shape computation, and too little for reading it to cost anything. */
+#define MAX_FOLDED_ELEMENTS 64
+
+struct vitro_graph *vitro_graph_new(struct vitro_context *ctx)
+{
+	struct vitro_graph *graph = calloc(1, sizeof(*graph));
+
+	if (!graph) {
+		vitro_fail_memory(ctx);
+		return NULL;
+	}
+	graph->ctx = ctx;
+	return graph;
+}
+
+void vitro_graph_free(struct vitro_graph *graph)
+{
+	if (!graph)
+		return;
+	for (int i = 0; i < graph->n_nodes; i++)
+		if (graph->nodes[i].op == VITRO_OP_CONSTANT)
+			vitro_tensor_unref(graph->nodes[i].attrs.constant);
+	free(graph->groups);
+	free(graph->origin_outputs.items);
+	free(graph->origin_inputs.items);
+	free(graph->origin_starts.items);
+	free(graph->origins);
+	free(graph->outputs.items);
+	free(graph->inputs.items);
+	free(graph->nodes);
+	free(graph->message);
+	vitro_arena_clear(&graph->arena);
+	free(graph);
+}
+
+struct vitro_context *vitro_graph_context(const struct vitro_graph *graph)
+{
+	return graph->ctx;
+}
+
+int vitro_graph_status(const struct vitro_graph *graph)
+{
+	if (!graph->status)
+		return 0;
+	if (!graph->message)
+		return vitro_fail_memory(graph->ctx);
+	return vitro_fail(graph->ctx, graph->status, "%s", graph->message);
+}
+
+/* A value that was never set has no graph. */
+bool graph_is_sound(const struct vitro_graph *graph)
+{
+	return graph && !graph->status;
+}
+
+/* Makes the thread's last failure the graph's, unless it has one. */
+vitro_value graph_keep_failure(struct vitro_graph *graph)
+{
+	if (graph_is_sound(graph)) {
+		origin_blame(graph, graph->origin_depth ? graph->n_origins - 1 : -1);
+		graph->status = vitro_error_status(graph->ctx) ?: VITRO_EINVAL;
+		graph->message = strdup(vitro_error(graph->ctx));
+	}
+	return (vitro_value){ graph, -1 };
+}
+
+vitro_value graph_fail_memory(struct vitro_graph *graph)
+{
+	vitro_fail_memory(graph->ctx);
+	return graph_keep_failure(graph);
+}
+
+vitro_value vitro_graph_fail(struct vitro_graph *graph, int status, const char *format, ...)
+{
+	va_list args;
+
+	if (graph_is_sound(graph)) {
+		va_start(args, format);
+		error_record(graph->ctx, status, text_format_escaped(format, args));
+		va_end(args);
+	}
+	return graph_keep_failure(graph);
+}
+
+/* Whether @value can be built on. If not, the graph has failed. */
+bool graph_owns(struct vitro_graph *graph, vitro_value value)
+{
+	if (!graph_is_sound(graph))
+		return false;
+	if (value.graph && value.graph != graph)
+		vitro_graph_fail(graph, VITRO_EINVAL, "a value comes from another graph");
+	else if (!value.graph || value.node < 0 || value.node >= graph->n_nodes)
+		vitro_graph_fail(graph, VITRO_EINVAL, "a value is used that was never set");
+	else if (graph->nodes[value.node].op == VITRO_OP_PRINT)
+		vitro_graph_fail(graph, VITRO_EINVAL, "a print has no result to use");
+	return !graph->status;
+}
+
+/* NULL is copied as "". Without memory the graph fails, and the result is "" too. */
+const char *graph_copy_text(struct vitro_graph *graph, const char *text)
+{
+	const char *copy = text ? vitro_arena_strndup(&graph->arena, text, strlen(text)) : "";
+
+	if (!copy)
+		graph_fail_memory(graph);
+	return copy ?: "";
+}
+
+bool graph_list_add(struct vitro_graph *graph, struct node_list *list, int node)
+{
+	int *item = vitro_push(list->items, list->count, list->capacity);
+
+	if (item)
+		*item = node;
+	else
+		graph_fail_memory(graph);
+	return item != NULL;
+}
+
+static bool changes_nothing(const struct vitro_graph *graph, const struct vitro_node *node)
+{
+	if (vitro_op_info(node->op)->op_class != VITRO_CLASS_VIEW ||
+	    !shape_equal(&node->type, operand_type(graph, node, 0)))
+		return false;
+	for (int axis = 0; axis < node->type.rank; axis++) {
+		if (node->op == VITRO_OP_TRANSPOSE && node->attrs.perm[axis] != axis)
+			return false;
+		if (node->op == VITRO_OP_SLICE && node->attrs.slice.step[axis] != 1)
+			return false;
+	}
+	return true;
+}
+
+/* Float arithmetic is left to the backend, whose rounding may differ from the core's. */
+static bool folds(const struct vitro_graph *graph, const struct vitro_node *node)
+{
+	enum vitro_op_class class = vitro_op_info(node->op)->op_class;
+	bool floats = dtype_is_float(node->type.dtype);
+
+	if (node->op == VITRO_OP_INPUT || node->op == VITRO_OP_CONSTANT ||
+	    class == VITRO_CLASS_EFFECT || vitro_type_count(&node->type) > MAX_FOLDED_ELEMENTS)
+		return false;
+	for (int i = 0; i < node->n_operands; i++) {
+		const struct vitro_node *operand = &graph->nodes[node->operands[i]];
+
+		if (operand->op != VITRO_OP_CONSTANT ||
+		    vitro_type_count(&operand->type) > MAX_FOLDED_ELEMENTS)
+			return false;
+		floats |= dtype_is_float(operand->type.dtype);
+	}
+	return !floats || class == VITRO_CLASS_VIEW || class == VITRO_CLASS_MOVE;
+}
+
+/* A node that faults stays as it is, and fails only a run that needs it. */
+static void fold(struct vitro_graph *graph, int index)
+{
+	struct vitro_node *node = &graph->nodes[index];
+	struct vitro_tensor *value = vitro_value_evaluate((vitro_value){ graph, index });
+
+	if (value) {
+		node->op = VITRO_OP_CONSTANT;
+		node->n_operands = 0;
+		node->attrs = (union vitro_attrs){ .constant = value };
+	} else if (vitro_error_status(graph->ctx) != VITRO_EFAULT) {
+		graph_fail_memory(graph);
+	}
+}
+
+static vitro_value append(struct vitro_graph *graph, const struct vitro_node *checked)
+{
+	struct vitro_node *node = vitro_push(graph->nodes, graph->n_nodes, graph->nodes_capacity);
+	int index = graph->n_nodes - 1;
+
+	if (!node)
+		return graph_fail_memory(graph);
+	*node = *checked;
+
+	/* So that equal types are equal bytes. */
+	for (int axis = node->type.rank; axis < VITRO_MAX_RANK; axis++)
+		node->type.shape[axis] = 0;
+	if (node->op == VITRO_OP_CONSTANT) {
+		vitro_tensor_ref(node->attrs.constant);
+	} else if (node->op == VITRO_OP_INPUT) {
+		node->attrs.input = graph->inputs.count;
+		graph_list_add(graph, &graph->inputs, index);
+	} else if (node->op == VITRO_OP_PRINT) {
+		node->attrs.label = graph_copy_text(graph, node->attrs.label);
+	} else if (folds(graph, node)) {
+		fold(graph, index);
+	}
+	return (vitro_value){ graph, graph->status ? -1 : index };
+}
+
+vitro_value vitro_graph_add(struct vitro_graph *graph, enum vitro_op op,
+			    const vitro_value *operands, int n_operands,
+			    const struct vitro_type *type, const union vitro_attrs *attrs)
+{
+	struct vitro_node node;
+	int *indices;
+
+	if (!graph_is_sound(graph) || !vitro_op_info(op) || n_operands < 0)
+		return vitro_graph_fail(graph, VITRO_EINVAL, "there is no op %d of %d operands",
+					(int)op, n_operands);
+	indices = vitro_arena_alloc(&graph->arena, n_operands, sizeof(*indices));
+	if (!indices)
+		return graph_fail_memory(graph);
+	for (int i = 0; i < n_operands; i++) {
+		if (!graph_owns(graph, operands[i]))
+			return graph_keep_failure(graph);
+		indices[i] = operands[i].node;
+	}
+	memset(&node, 0, sizeof(node));
+	node.op = op;
+	node.origin = graph->origin_depth ? graph->n_origins - 1 : -1;
+	node.group = graph->group_depth ? graph->n_groups : -1;
+	node.n_operands = n_operands;
+	node.operands = indices;
+	if (attrs)
+		node.attrs = *attrs;
+	if (node_apply_rule(graph, &node, type))
+		return graph_keep_failure(graph);
+	return changes_nothing(graph, &node) ? operands[0] : append(graph, &node);
+}
+
+void vitro_output(vitro_value value)
+{
+	if (graph_owns(value.graph, value))
+		graph_list_add(value.graph, &value.graph->outputs, value.node);
+}
+
+struct vitro_type vitro_value_type(vitro_value value)
+{
+	if (!value.graph || value.node < 0 || value.node >= value.graph->n_nodes)
+		return (struct vitro_type){ .dtype = VITRO_F32 };
+	return value.graph->nodes[value.node].type;
+}
+
+const struct vitro_node *vitro_graph_nodes(const struct vitro_graph *graph, int *count)
+{
+	if (count)
+		*count = graph->n_nodes;
+	return graph->nodes;
+}
+
+static const int *list_items(const struct node_list *list, int *count)
+{
+	if (count)
+		*count = list->count;
+	return list->items;
+}
+
+const int *vitro_graph_inputs(const struct vitro_graph *graph, int *count)
+{
+	return list_items(&graph->inputs, count);
+}
+
+const int *vitro_graph_outputs(const struct vitro_graph *graph, int *count)
+{
+	return list_items(&graph->outputs, count);
+}

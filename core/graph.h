@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The inside of a graph. */
+#ifndef CORE_GRAPH_H
+#define CORE_GRAPH_H
+
+#include <vitro/util.h>
+#include <vitro/vitro.h>
+
+#include "tensor.h"
+
+#define refuse_value(value, ...) vitro_graph_fail((value).graph, VITRO_EINVAL, __VA_ARGS__)
+
+struct node_list {
+	int *items;
+	int count;
+	int capacity;
+};
+
+struct port_list {
+	struct vitro_port *items;
+	int count;
+	int capacity;
+};
+
+struct vitro_graph {
+	struct vitro_context *ctx;
+	struct vitro_arena arena;
+	int status;
+	char *message; /* of the first failure, unless memory was short */
+
+	struct vitro_node *nodes;
+	int n_nodes;
+	int nodes_capacity;
+	struct node_list inputs;
+	struct node_list outputs;
+
+	struct vitro_origin *origins;
+	int n_origins;
+	int origins_capacity;
+	struct node_list origin_starts; /* how many nodes there were as each began */
+	int origin_depth; /* while it is not 0, the last origin is open */
+	struct port_list origin_inputs;
+	struct port_list origin_outputs;
+
+	struct vitro_group *groups;
+	int n_groups;
+	int groups_capacity;
+	int group_depth;
+	struct vitro_group open_group;
+};
+
+static inline const struct vitro_type *operand_type(const struct vitro_graph *graph,
+						    const struct vitro_node *node, int operand)
+{
+	return &graph->nodes[node->operands[operand]].type;
+}
+
+/* graph.c */
+bool graph_is_sound(const struct vitro_graph *graph);
+vitro_value graph_keep_failure(struct vitro_graph *graph);
+vitro_value graph_fail_memory(struct vitro_graph *graph);
+bool graph_owns(struct vitro_graph *graph, vitro_value value);
+const char *graph_copy_text(struct vitro_graph *graph, const char *text);
+bool graph_list_add(struct vitro_graph *graph, struct node_list *list, int node);
+
+/* origin.c: puts the place of @origin, which may be -1, before the thread's last failure. */
+int origin_blame(const struct vitro_graph *graph, int origin);
+
+/* op-table.c */
+bool op_is_combiner(enum vitro_op op);
+bool node_can_fault(const struct vitro_node *node);
+
+/* type-rules.c: checks @node, and completes its type, which starts as @given, and attributes. */
+int node_apply_rule(const struct vitro_graph *graph, struct vitro_node *node,
+		    const struct vitro_type *given);
+
+/* ops.c: makes @axis of @x count from 0, or fails the graph. */
+bool resolve_axis(vitro_value x, int *axis);
+
+#endif

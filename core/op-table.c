@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What is known of each op. */
+#include "graph.h"
+
+#define KINDS_FLOAT VITRO_KIND_FLOAT
+#define KINDS_INTEGER (VITRO_KIND_SIGNED | VITRO_KIND_UNSIGNED)
+#define KINDS_NUMBER (KINDS_INTEGER | VITRO_KIND_FLOAT)
+#define KINDS_BITS (KINDS_INTEGER | VITRO_KIND_BOOL)
+#define KINDS_ANY (KINDS_NUMBER | VITRO_KIND_BOOL)
+
+static const struct vitro_op_info op_table[VITRO_OP_COUNT] = {
+#define VITRO_OP(id, name, class, operands, kinds) \
+	{ #name, VITRO_CLASS_##class, operands, KINDS_##kinds },
+#include <vitro/ops.def>
+#undef VITRO_OP
+};
+
+const struct vitro_op_info *vitro_op_info(enum vitro_op op)
+{
+	return (unsigned int)op < VITRO_OP_COUNT ? &op_table[op] : NULL;
+}
+
+bool op_is_combiner(enum vitro_op op)
+{
+	return op == VITRO_OP_ADD || op == VITRO_OP_MUL || op == VITRO_OP_MAX ||
+	       op == VITRO_OP_MIN || op == VITRO_OP_AND || op == VITRO_OP_OR || op == VITRO_OP_XOR;
+}
+
+union vitro_scalar vitro_op_identity(enum vitro_op combiner, enum vitro_dtype dtype)
+{
+	switch (combiner) {
+	case VITRO_OP_MUL:
+		return vitro_scalar_convert(VITRO_I64, dtype, (union vitro_scalar){ .i = 1 });
+	case VITRO_OP_AND:
+		return vitro_scalar_convert(VITRO_I64, dtype, (union vitro_scalar){ .i = -1 });
+	case VITRO_OP_MAX:
+		return scalar_lowest(dtype);
+	case VITRO_OP_MIN:
+		return scalar_highest(dtype);
+	default:
+		return (union vitro_scalar){ .u = 0 };
+	}
+}
+
+bool node_can_fault(const struct vitro_node *node)
+{
+	if (node->op == VITRO_OP_DIV || node->op == VITRO_OP_REM)
+		return !dtype_is_float(node->type.dtype);
+	return node->op == VITRO_OP_GATHER;
+}

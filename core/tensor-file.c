@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Lists of named tensors, and their files. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "context.h"
+
+#define MAX_TEMPORARY_NAMES 1000
+
+int vitro_tensor_list_add(struct vitro_context *ctx, struct vitro_tensor_list *list,
+			  const char *name, struct vitro_tensor *tensor)
+{
+	struct vitro_named_tensor *item = NULL;
+	char *copy;
+
+	/* So that a caller may pass a constructor's result straight in. */
+	if (!tensor)
+		return vitro_error_status(ctx) ?: vitro_fail_memory(ctx);
+	copy = name ? strdup(name) : NULL;
+	if (copy || !name)
+		item = vitro_push(list->items, list->count, list->capacity);
+	if (!item) {
+		free(copy);
+		vitro_tensor_unref(tensor);
+		return vitro_fail_memory(ctx);
+	}
+	*item = (struct vitro_named_tensor){ copy, tensor };
+	return 0;
+}
+
+static void truncate_list(struct vitro_tensor_list *list, int count)
+{
+	while (list->count > count) {
+		struct vitro_named_tensor *item = &list->items[--list->count];
+
+		free(item->name);
+		vitro_tensor_unref(item->tensor);
+	}
+}
+
+void vitro_tensor_list_clear(struct vitro_tensor_list *list)
+{
+	truncate_list(list, 0);
+	free(list->items);
+	*list = (struct vitro_tensor_list){ 0 };
+}
+
+int vitro_tensors_load(struct vitro_context *ctx, const char *path, struct vitro_tensor_list *list)
+{
+	struct vitro_plugin *plugin;
+	const struct vitro_reader_ops *reader = reader_for(ctx, path, &plugin);
+	int count = list->count, status;
+
+	if (!reader)
+		return vitro_error_status(ctx);
+	if (!reader->load)
+		return vitro_fail(ctx, VITRO_EINVAL,
+				  "cannot load tensors from '%s': a .%s file is not a tensor file",
+				  path, reader->extension);
+	status = reader->load(plugin, path, list);
+	if (status)
+		truncate_list(list, count);
+	return status;
+}
+
+/* Beside @path, so that it can be renamed. Not mkstemp(), which ignores the umask. */
+static int create_temporary(const char *path, char **temporary)
+{
+	const char *slash = strrchr(path, '/');
+	int folder_length = slash ? (int)(slash + 1 - path) : 0;
+
+	for (int attempt = 0; attempt < MAX_TEMPORARY_NAMES; attempt++) {
+		int fd;
+
+		if (asprintf(temporary, "%.*s.vitro-%d-%d.tmp", folder_length, path, getpid(),
+			     attempt) < 0)
+			break;
+		fd = open(*temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+		if (fd >= 0)
+			return fd;
+		free(*temporary);
+		if (errno != EEXIST)
+			break;
+	}
+	return -1;
+}
+
+static int fail_to_write(struct vitro_context *ctx, const char *path)
+{
+	return vitro_fail(ctx, VITRO_ESYSTEM, "cannot write '%s': %m", path);
+}
+
+int vitro_tensors_save(struct vitro_context *ctx, const char *path,
+		       const struct vitro_tensor_list *list)
+{
+	struct vitro_plugin *plugin;
+	const struct vitro_reader_ops *reader = reader_for(ctx, path, &plugin);
+	char *temporary;
+	int fd, status;
+
+	if (!reader)
+		return vitro_error_status(ctx);
+	if (!reader->save)
+		return vitro_fail(ctx, VITRO_EINVAL,
+				  "cannot save tensors to '%s': .%s is only read", path,
+				  reader->extension);
+	fd = create_temporary(path, &temporary);
+	if (fd < 0)
+		return fail_to_write(ctx, path);
+	status = reader->save(plugin, path, fd, list);
+	if (close(fd) && !status)
+		status = fail_to_write(ctx, path);
+	if (!status && rename(temporary, path))
+		status = fail_to_write(ctx, path);
+	if (status)
+		unlink(temporary);
+	free(temporary);
+	return status;
+}
