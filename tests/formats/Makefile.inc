@@ -1,1 +1,12 @@
 ## SPDX-License-Identifier: Apache-2.0
+
+reader_fixture = tests/formats/libfixture.la
+check_LTLIBRARIES += $(reader_fixture)
+tests_formats_libfixture_la_SOURCES = \
+	tests/formats/fixture.c tests/formats/fixture.h \
+	tests/formats/scratch.c tests/formats/scratch.h
+
+check_PROGRAMS += tests/formats/formats
+tests_formats_formats_LDADD = $(reader_fixture) $(test_ldadd)
+TESTS += tests/formats/formats
+EXTRA_DIST += tests/formats/numpy/compressed.npz tests/formats/numpy/make.py

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Writing an operator: a function that composes primitives, and a row in its family's table.
+ *
+ * The graph's first failure sticks, and each helper then returns something harmless, so an
+ * operator checks onnx_failed() only before it would index or divide by what it was given.
+ */
+#ifndef ONNX_OPERATOR_H
+#define ONNX_OPERATOR_H
+
+#include <limits.h>
+
+#include "model.h"
+
+#define ONNX_VARIADIC INT_MAX
+
+/* One node, as it is added to one graph. */
+struct onnx_call {
+	struct vitro_graph *graph;
+	const struct onnx_model *model;
+	const struct onnx_node *node;
+	int64_t opset;
+	enum vitro_op primitive; /* from the table */
+	vitro_value *in;
+	struct vitro_type type; /* of in[0] */
+	vitro_value *out; /* for the outputs after the first, where onnx_wants() them */
+	uint32_t attributes_read; /* one that is left unread refuses the node */
+	struct vitro_arena *scratch;
+};
+
+enum onnx_operator_flag {
+	/* It takes several steps, so f16 and bf16 inputs come as f32, and the result rounds once. */
+	ONNX_WIDEN = 1,
+	/* The first input must be a float, where the primitives would accept an integer. */
+	ONNX_FLOAT = 2,
+};
+
+/* A row holds from opset @since until the operator's next row. */
+struct onnx_operator {
+	const char *name;
+	int since;
+	int min_inputs;
+	int max_inputs;
+	vitro_value (*build)(struct onnx_call *call); /* returns the first output */
+	unsigned int flags;
+	enum vitro_op primitive; /* for a function that serves several operators */
+};
+
+/* The families, in operators/. Each ends with { 0 }. */
+extern const struct onnx_operator onnx_activations[], onnx_arithmetic[], onnx_contractions[],
+	onnx_generators[], onnx_indexing[], onnx_math[], onnx_norms[], onnx_pools[],
+	onnx_reductions[], onnx_shapes[];
+
+/* Failures name the node by themselves. */
+#define onnx_invalid(call, ...) vitro_graph_fail((call)->graph, VITRO_EINVAL, __VA_ARGS__)
+#define onnx_unsupported(call, ...) vitro_graph_fail((call)->graph, VITRO_EUNSUPPORTED, __VA_ARGS__)
+
+bool onnx_failed(const struct onnx_call *call);
+
+/* Make the context's last failure the graph's. */
+vitro_value onnx_adopt_failure(struct onnx_call *call);
+
+/* Zeroed memory that lasts until the graph is built. */
+void *onnx_scratch(struct onnx_call *call, size_t count, size_t size);
+
+/* Attributes */
+
+const struct onnx_attribute *onnx_attribute(struct onnx_call *call, const char *name,
+					    onnx_Attribute_Kind kind);
+int64_t onnx_int(struct onnx_call *call, const char *name, int64_t fallback);
+int64_t onnx_required_int(struct onnx_call *call, const char *name);
+bool onnx_flag(struct onnx_call *call, const char *name, bool fallback);
+double onnx_float(struct onnx_call *call, const char *name, float fallback);
+struct onnx_ints onnx_ints(struct onnx_call *call, const char *name);
+
+/* The position of a string among @choices, which end with NULL. The first is the default. */
+int onnx_choice(struct onnx_call *call, const char *name, const char *const *choices);
+
+/* An attribute that holds an element type. */
+enum vitro_dtype onnx_dtype_attribute(struct onnx_call *call, const char *name,
+				      enum vitro_dtype fallback);
+
+/* Accept an attribute that cannot change the result. */
+void onnx_irrelevant(struct onnx_call *call, const char *name);
+
+/* Inputs and outputs */
+
+bool onnx_has(const struct onnx_call *call, int input);
+bool onnx_wants(const struct onnx_call *call, int output);
+
+/* An input that holds one element, at rank 0. */
+vitro_value onnx_scalar_input(struct onnx_call *call, int input);
+
+/* The elements of an input that is needed now, as @dtype. NULL after a failure. */
+const union vitro_scalar *onnx_known_input(struct onnx_call *call, int input,
+					   enum vitro_dtype dtype, int *count);
+union vitro_scalar onnx_known_scalar(struct onnx_call *call, int input, enum vitro_dtype dtype);
+
+/* A list that is input @input where the operator's row has one, and else attribute @name. */
+struct onnx_ints onnx_ints_operand(struct onnx_call *call, int input, const char *name);
+struct onnx_ints onnx_required_ints_operand(struct onnx_call *call, int input, const char *name);
+
+/* Axes and sizes */
+
+/* From 0, given one that may count from the end. */
+int onnx_axis(struct onnx_call *call, int64_t axis, int rank);
+int onnx_axis_attribute(struct onnx_call *call, int64_t fallback);
+
+/* Resolve distinct axes into @resolved, which may be NULL, and return a bit for each. */
+uint32_t onnx_axes(struct onnx_call *call, struct onnx_ints axes, int rank, int *resolved);
+
+/* A bit for each axis from @first to the last. */
+uint32_t onnx_axes_from(int first, int rank);
+
+/* These fail the graph, and return false, where the answer is no. */
+bool onnx_rank_fits(struct onnx_call *call, int64_t rank);
+bool onnx_has_rank(struct onnx_call *call, int rank, bool or_more);
+
+/* Checked arithmetic. After an overflow, the result is 1. */
+int64_t onnx_size_add(struct onnx_call *call, int64_t a, int64_t b);
+int64_t onnx_size_mul(struct onnx_call *call, int64_t a, int64_t b);
+int64_t onnx_size_product(struct onnx_call *call, const int64_t *sizes, int count);
+
+#endif

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Elementwise operators of several operands, which broadcast. */
+#include <math.h>
+
+#include "formula.h"
+
+/* Left to right, over two inputs or over any number. */
+static vitro_value build_fold(struct onnx_call *call)
+{
+	vitro_value result = call->in[0];
+
+	for (int i = 1; i < call->node->n_inputs; i++)
+		result = vitro_binary(call->primitive, result, call->in[i]);
+	return result;
+}
+
+static vitro_value build_swapped(struct onnx_call *call)
+{
+	return vitro_binary(call->primitive, call->in[1], call->in[0]);
+}
+
+static vitro_value build_mean(struct onnx_call *call)
+{
+	return with_number(DIV, build_fold(call), call->node->n_inputs);
+}
+
+static vitro_value build_mod(struct onnx_call *call)
+{
+	vitro_value divisor = call->in[1];
+	vitro_value rest = binary(REM, call->in[0], divisor);
+	vitro_value negative, crossed, zero;
+
+	if (onnx_flag(call, "fmod", false) ||
+	    vitro_dtype_kind(call->type.dtype) == VITRO_KIND_UNSIGNED)
+		return rest;
+
+	/* The result takes the divisor's sign, even where it is zero. */
+	negative = with_number(LT, divisor, 0);
+	crossed = binary(XOR, with_number(LT, rest, 0), negative);
+	zero = zero_unless(negative, vitro_literal(rest, -0.0));
+	crossed = vitro_select(crossed, binary(ADD, rest, divisor), rest);
+	return vitro_select(with_number(EQ, rest, 0), zero, crossed);
+}
+
+/* By repeated squaring, since a double does not hold every i64. */
+static vitro_value integer_power(vitro_value base, vitro_value exponent)
+{
+	vitro_value result = vitro_literal(base, 1), factor = base, bits = exponent, fraction;
+
+	for (size_t i = 0; i < 8 * vitro_dtype_size(dtype_of(exponent)); i++) {
+		vitro_value is_set = vitro_convert(with_number(AND, bits, 1), VITRO_BOOL);
+
+		result = vitro_select(is_set, binary(MUL, result, factor), result);
+		factor = square(factor);
+		bits = with_number(SHR, bits, 1);
+	}
+	fraction = with_number(LT, exponent, 0);
+	fraction = binary(AND, fraction, with_number(NE, unary(ABS, base), 1));
+	return zero_unless(unary(NOT, fraction), result);
+}
+
+/* The value of a constant that cannot change the rank of what it meets, or else NaN. */
+static double constant_exponent(struct onnx_call *call)
+{
+	int count;
+	const struct vitro_node *node = &vitro_graph_nodes(call->graph, &count)[call->in[1].node];
+
+	if (node->op != VITRO_OP_CONSTANT || vitro_type_count(&node->type) != 1 ||
+	    node->type.rank > vitro_min(call->type.rank, 1))
+		return NAN;
+	return onnx_known_scalar(call, 1, VITRO_F64).f;
+}
+
+static vitro_value build_pow(struct onnx_call *call)
+{
+	vitro_value base = call->in[0], exponent = call->in[1];
+	double known = onnx_failed(call) ? NAN : constant_exponent(call);
+	enum vitro_dtype dtype = VITRO_F64;
+
+	/* Exporters spell a norm's square and GELU's cube this way. */
+	if (known == 2)
+		return square(base);
+	if (known == 3)
+		return binary(MUL, square(base), base);
+	if (!is_float(base) && !is_float(exponent))
+		return integer_power(base, exponent);
+	if (call->type.dtype == VITRO_F32 && vitro_dtype_widened(dtype_of(exponent)) == VITRO_F32)
+		dtype = VITRO_F32;
+	base = vitro_convert(base, dtype);
+	return vitro_convert(binary(POW, base, vitro_convert(exponent, dtype)), call->type.dtype);
+}
+
+static vitro_value build_bit_shift(struct onnx_call *call)
+{
+	static const char *const directions[] = { "LEFT", "RIGHT", NULL };
+	bool right = onnx_choice(call, "direction", directions);
+
+	if (!onnx_attribute(call, "direction", onnx_Attribute_Kind_STRING))
+		return onnx_invalid(call, "attribute 'direction' is missing");
+	return vitro_binary(right ? VITRO_OP_SHR : VITRO_OP_SHL, call->in[0], call->in[1]);
+}
+
+static vitro_value build_where(struct onnx_call *call)
+{
+	return vitro_select(call->in[0], call->in[1], call->in[2]);
+}
+
+const struct onnx_operator onnx_arithmetic[] = {
+	{ "Add", 7, 2, 2, build_fold, .primitive = VITRO_OP_ADD },
+	{ "And", 7, 2, 2, build_fold, .primitive = VITRO_OP_AND },
+	{ "BitShift", 11, 2, 2, build_bit_shift },
+	{ "BitwiseAnd", 18, 2, 2, build_fold, .primitive = VITRO_OP_AND },
+	{ "BitwiseOr", 18, 2, 2, build_fold, .primitive = VITRO_OP_OR },
+	{ "BitwiseXor", 18, 2, 2, build_fold, .primitive = VITRO_OP_XOR },
+	{ "Div", 7, 2, 2, build_fold, .primitive = VITRO_OP_DIV },
+	{ "Equal", 7, 2, 2, build_fold, .primitive = VITRO_OP_EQ },
+	{ "Greater", 7, 2, 2, build_swapped, .primitive = VITRO_OP_LT },
+	{ "GreaterOrEqual", 12, 2, 2, build_swapped, .primitive = VITRO_OP_LE },
+	{ "Less", 7, 2, 2, build_fold, .primitive = VITRO_OP_LT },
+	{ "LessOrEqual", 12, 2, 2, build_fold, .primitive = VITRO_OP_LE },
+	{ "Max", 6, 1, ONNX_VARIADIC, build_fold, .primitive = VITRO_OP_MAX },
+	{ "Mean", 6, 1, ONNX_VARIADIC, build_mean, ONNX_WIDEN | ONNX_FLOAT, VITRO_OP_ADD },
+	{ "Min", 6, 1, ONNX_VARIADIC, build_fold, .primitive = VITRO_OP_MIN },
+	{ "Mod", 10, 2, 2, build_mod },
+	{ "Mul", 7, 2, 2, build_fold, .primitive = VITRO_OP_MUL },
+	{ "Or", 7, 2, 2, build_fold, .primitive = VITRO_OP_OR },
+	{ "Pow", 7, 2, 2, build_pow, ONNX_WIDEN },
+	{ "Sub", 7, 2, 2, build_fold, .primitive = VITRO_OP_SUB },
+	{ "Sum", 6, 1, ONNX_VARIADIC, build_fold, ONNX_WIDEN, VITRO_OP_ADD },
+	{ "Where", 9, 3, 3, build_where },
+	{ "Xor", 7, 2, 2, build_fold, .primitive = VITRO_OP_XOR },
+	{ 0 },
+};

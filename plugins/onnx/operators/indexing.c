@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Operators that pick, join and pad. */
+#include <inttypes.h>
+
+#include "formula.h"
+
+struct box {
+	int64_t start[VITRO_MAX_RANK];
+	int64_t count[VITRO_MAX_RANK];
+	int64_t step[VITRO_MAX_RANK];
+};
+
+static struct box whole(const struct vitro_type *type)
+{
+	struct box box = { 0 };
+
+	for (int axis = 0; axis < type->rank; axis++) {
+		box.count[axis] = type->shape[axis];
+		box.step[axis] = 1;
+	}
+	return box;
+}
+
+static vitro_value cut(vitro_value x, const struct box *box)
+{
+	return vitro_slice(x, box->start, box->count, box->step);
+}
+
+static vitro_value cut_along(vitro_value x, int axis, int64_t start, int64_t count)
+{
+	struct vitro_type type = vitro_value_type(x);
+	struct box box = whole(&type);
+
+	box.start[axis] = start;
+	box.count[axis] = count;
+	return cut(x, &box);
+}
+
+/* The axes that input @input lists, or else the first @fallback. Returns how many. */
+static int listed_axes(struct onnx_call *call, int input, int fallback, int *axes)
+{
+	struct onnx_ints given = onnx_ints_operand(call, input, "axes");
+
+	if (given.values) {
+		onnx_axes(call, given, call->type.rank, axes);
+		return onnx_failed(call) ? 0 : given.count;
+	}
+	for (int i = 0; i < fallback && i < VITRO_MAX_RANK; i++)
+		axes[i] = onnx_axis(call, i, call->type.rank);
+	return (int)vitro_min(fallback, VITRO_MAX_RANK);
+}
+
+static int64_t clamp_position(int64_t position, int64_t size, int64_t low, int64_t high)
+{
+	return vitro_min(vitro_max(position < 0 ? position + size : position, low), high);
+}
+
+static void slice_axis(struct box *box, int axis, int64_t start, int64_t end, int64_t step)
+{
+	int64_t size = box->count[axis], count;
+
+	if (step > 0) {
+		start = clamp_position(start, size, 0, size);
+		end = clamp_position(end, size, 0, size);
+		count = end > start ? (end - start - 1) / step + 1 : 0;
+	} else {
+		start = clamp_position(start, size, 0, size - 1);
+		end = clamp_position(end, size, -1, size - 1);
+		count = end < start ? (end - start + 1) / step + 1 : 0;
+	}
+	box->start[axis] = count ? start : 0;
+	box->count[axis] = count;
+	box->step[axis] = count > 1 ? step : 1;
+}
+
+static vitro_value build_slice(struct onnx_call *call)
+{
+	struct onnx_ints starts = onnx_required_ints_operand(call, 1, "starts");
+	struct onnx_ints ends = onnx_required_ints_operand(call, 2, "ends");
+	struct onnx_ints steps = onnx_ints_operand(call, 4, "steps");
+	int axes[VITRO_MAX_RANK], count = listed_axes(call, 3, starts.count, axes);
+	struct box box = whole(&call->type);
+
+	if (starts.count != count || ends.count != count || (steps.values && steps.count != count))
+		return onnx_invalid(call, "the starts, ends, axes and steps differ in length");
+	for (int i = 0; i < count; i++) {
+		int64_t step = steps.values ? steps.values[i] : 1;
+
+		if (!step)
+			return onnx_invalid(call, "the step on axis %d is 0", axes[i]);
+		slice_axis(&box, axes[i], starts.values[i], ends.values[i], step);
+	}
+	return cut(call->in[0], &box);
+}
+
+static vitro_value build_split(struct onnx_call *call)
+{
+	struct onnx_ints sizes = onnx_ints_operand(call, 1, "split");
+	int axis = onnx_axis_attribute(call, 0), parts = call->node->n_outputs;
+	int64_t size = call->type.shape[axis], start = 0;
+	int64_t even = size / parts + (size % parts != 0);
+
+	if (onnx_int(call, "num_outputs", parts) != parts || (sizes.count && sizes.count != parts))
+		return onnx_invalid(call, "the number of parts is not that of the outputs, %d",
+				    parts);
+	if (!sizes.count && call->opset < 18 && size % parts)
+		return onnx_invalid(call, "cannot split %" PRId64 " into %d equal parts", size,
+				    parts);
+	for (int i = 0; i < parts; i++) {
+		int64_t count = sizes.count ? sizes.values[i] : vitro_min(even, size - start);
+
+		call->out[i] = cut_along(call->in[0], axis, start, count);
+		start = onnx_size_add(call, start, count);
+	}
+	if (start != size)
+		return onnx_invalid(call, "the parts add up to %" PRId64 ", not to %" PRId64, start,
+				    size);
+	return call->out[0];
+}
+
+static vitro_value build_concat(struct onnx_call *call)
+{
+	int axis = onnx_axis(call, onnx_required_int(call, "axis"), call->type.rank);
+
+	return vitro_concat(call->in, call->node->n_inputs, axis);
+}
+
+enum pad_mode { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_WRAP };
+
+/* Where in an axis of @size the element at each @position, which may lie outside it, comes from. */
+static vitro_value pad_source(enum pad_mode mode, vitro_value position, int64_t size)
+{
+	struct vitro_graph *graph = position.graph;
+	vitro_value last = index_scalar(graph, size - 1), period;
+
+	if (mode == PAD_EDGE || size == 1)
+		return vitro_clamp(position, index_scalar(graph, 0), last);
+
+	/* A negative remainder is as good, since such an index counts from the end. */
+	if (mode == PAD_WRAP)
+		return binary(REM, position, index_scalar(graph, size));
+	period = binary(ADD, last, last);
+	position = binary(REM, unary(ABS, position), period);
+	return binary(MIN, position, binary(SUB, period, position));
+}
+
+static vitro_value pad_from_data(struct onnx_call *call, enum pad_mode mode, vitro_value x,
+				 int axis, int64_t low, int64_t high)
+{
+	int64_t size = vitro_value_type(x).shape[axis];
+	vitro_value position;
+
+	if (!low && !high)
+		return x;
+	if (!size)
+		return onnx_invalid(call, "axis %d is empty, and has nothing to pad with", axis);
+	position = positions(call->graph, 1, 0,
+			     onnx_size_add(call, size, onnx_size_add(call, low, high)));
+	position = binary(SUB, position, index_scalar(call->graph, low));
+	return vitro_take(x, pad_source(mode, position, size), axis);
+}
+
+static vitro_value pad_fill(struct onnx_call *call)
+{
+	if (onnx_has(call, 2))
+		return onnx_scalar_input(call, 2);
+	return vitro_literal(call->in[0], call->opset < 11 ? onnx_float(call, "value", 0) : 0);
+}
+
+static vitro_value build_pad(struct onnx_call *call)
+{
+	static const char *const modes[] = { "constant", "edge", "reflect", "wrap", NULL };
+	enum pad_mode mode = onnx_choice(call, "mode", modes);
+	struct onnx_ints pads = onnx_required_ints_operand(call, 1, "pads");
+	int axes[VITRO_MAX_RANK], count = listed_axes(call, 3, call->type.rank, axes);
+	int64_t low[VITRO_MAX_RANK] = { 0 }, high[VITRO_MAX_RANK] = { 0 };
+	vitro_value x;
+
+	if (pads.count != 2 * count)
+		return onnx_invalid(call, "there are %d pads for %d axes", pads.count, count);
+
+	/* The other modes crop first, and take their padding from what is left. */
+	for (int i = 0; i < count; i++) {
+		int64_t limit = mode == PAD_CONSTANT ? INT64_MAX : 0;
+
+		low[axes[i]] = vitro_min(pads.values[i], limit);
+		high[axes[i]] = vitro_min(pads.values[count + i], limit);
+	}
+	x = vitro_pad(call->in[0], pad_fill(call), low, high);
+	for (int i = 0; i < count && mode != PAD_CONSTANT; i++)
+		x = pad_from_data(call, mode, x, axes[i], vitro_max(pads.values[i], 0),
+				  vitro_max(pads.values[count + i], 0));
+	return x;
+}
+
+static vitro_value build_gather(struct onnx_call *call)
+{
+	return vitro_take(call->in[0], call->in[1], onnx_axis_attribute(call, 0));
+}
+
+/* The indices do not broadcast, as NumPy's do, but may cover only the start of the other axes. */
+static vitro_value build_gather_elements(struct onnx_call *call)
+{
+	struct vitro_type indices = vitro_value_type(call->in[1]);
+	int axis = onnx_axis_attribute(call, 0);
+	struct box box = whole(&indices);
+
+	if (indices.rank != call->type.rank)
+		return onnx_invalid(call, "the indices, %s, differ in rank from the data, %s",
+				    vitro_type_name(&indices).text,
+				    vitro_type_name(&call->type).text);
+	box.count[axis] = call->type.shape[axis];
+	return vitro_take_along(cut(call->in[0], &box), call->in[1], axis);
+}
+
+static vitro_value build_gather_nd(struct onnx_call *call)
+{
+	const struct vitro_type *data = &call->type;
+	struct vitro_type indices = vitro_value_type(call->in[1]), result = indices, column;
+	int64_t batch = onnx_int(call, "batch_dims", 0);
+	int last = indices.rank - 1, n_operands = 1;
+	vitro_value operands[1 + VITRO_MAX_RANK] = { call->in[0] };
+	union vitro_attrs attrs = { 0 };
+
+	if (is_float(call->in[1]) || batch < 0 || batch > last || indices.shape[last] < 1 ||
+	    indices.shape[last] > data->rank - batch)
+		return onnx_invalid(call, "cannot index %s by %s with %" PRId64 " batch axes",
+				    vitro_type_name(data).text, vitro_type_name(&indices).text,
+				    batch);
+	if (!onnx_rank_fits(call, last + data->rank - batch - indices.shape[last]))
+		return call->in[0];
+	result.dtype = data->dtype;
+	result.rank = last;
+	column = result;
+	for (int axis = 0; axis < data->rank; axis++) {
+		attrs.gather.follows[axis] = axis < batch ? axis : VITRO_INDEXED;
+		if (axis >= batch + indices.shape[last]) {
+			attrs.gather.follows[axis] = result.rank;
+			result.shape[result.rank++] = data->shape[axis];
+			column.shape[column.rank++] = 1;
+		}
+	}
+	for (int i = 0; i < indices.shape[last]; i++) {
+		vitro_value index = vitro_convert(cut_along(call->in[1], last, i, 1), VITRO_I64);
+
+		operands[n_operands++] = broadcast_to(reshape_to(index, &column), &result);
+	}
+	return vitro_graph_add(call->graph, VITRO_OP_GATHER, operands, n_operands, &result, &attrs);
+}
+
+static vitro_value build_trilu(struct onnx_call *call)
+{
+	vitro_value offset =
+		onnx_has(call, 1) ? onnx_scalar_input(call, 1) : index_scalar(call->graph, 0);
+	const int64_t *end = call->type.shape + call->type.rank;
+	vitro_value diagonal;
+
+	if (!onnx_has_rank(call, 2, true))
+		return call->in[0];
+	diagonal = diagonals(call->graph, end[-2], end[-1]);
+	if (onnx_flag(call, "upper", true))
+		return zero_unless(binary(LE, offset, diagonal), call->in[0]);
+	return zero_unless(binary(LE, diagonal, offset), call->in[0]);
+}
+
+const struct onnx_operator onnx_indexing[] = {
+	{ "Concat", 4, 1, ONNX_VARIADIC, build_concat },
+	{ "Gather", 1, 2, 2, build_gather },
+	{ "GatherElements", 11, 2, 2, build_gather_elements },
+	{ "GatherND", 11, 2, 2, build_gather_nd },
+	{ "Pad", 2, 1, 1, build_pad },
+	{ "Pad", 11, 2, 3, build_pad },
+	{ "Pad", 18, 2, 4, build_pad },
+	{ "Slice", 1, 1, 1, build_slice },
+	{ "Slice", 10, 3, 5, build_slice },
+	{ "Split", 2, 1, 1, build_split },
+	{ "Split", 13, 1, 2, build_split },
+	{ "Trilu", 14, 1, 2, build_trilu },
+	{ 0 },
+};

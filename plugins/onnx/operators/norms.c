@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Normalisation. */
+#include <inttypes.h>
+
+#include "formula.h"
+#include "window.h"
+
+static double epsilon(struct onnx_call *call)
+{
+	return onnx_float(call, "epsilon", 1e-5F);
+}
+
+/* Statistics are worked out in the input's widened type, which must not be less than is asked. */
+static enum vitro_dtype stash_type(struct onnx_call *call)
+{
+	enum vitro_dtype dtype = onnx_dtype_attribute(call, "stash_type", VITRO_F32);
+
+	if (vitro_dtype_kind(dtype) != VITRO_KIND_FLOAT ||
+	    (dtype == VITRO_F64 && call->type.dtype != VITRO_F64))
+		onnx_unsupported(call, "stash_type %s is unsupported for %s",
+				 vitro_dtype_name(dtype), vitro_dtype_name(call->type.dtype));
+	return dtype;
+}
+
+static uint32_t trailing_axes(struct onnx_call *call)
+{
+	return onnx_axes_from(onnx_axis_attribute(call, -1), call->type.rank);
+}
+
+static vitro_value build_batch_norm(struct onnx_call *call)
+{
+	vitro_value *in = call->in;
+
+	if (onnx_flag(call, "training_mode", false))
+		return onnx_unsupported(call, "training mode is unsupported");
+	if (!onnx_flag(call, "spatial", true))
+		return onnx_unsupported(call, "statistics for each position are unsupported");
+	onnx_irrelevant(call, "momentum");
+
+	/* From opset 15, the parameters may have other float types than the input. */
+	for (int i = 1; i < 5; i++)
+		in[i] = vitro_convert(in[i], call->type.dtype);
+	return vitro_batch_norm(in[0], in[1], in[2], in[3], in[4], epsilon(call));
+}
+
+static vitro_value build_layer_norm(struct onnx_call *call)
+{
+	const vitro_value *bias = onnx_has(call, 2) ? &call->in[2] : NULL;
+	enum vitro_dtype stash = stash_type(call);
+	bool wants_moments = call->node->n_outputs > 1;
+	struct vitro_moments moments;
+	vitro_value result = vitro_layer_norm(call->in[0], trailing_axes(call), epsilon(call),
+					      &call->in[1], bias, wants_moments ? &moments : NULL);
+
+	if (onnx_failed(call))
+		return result;
+	if (onnx_wants(call, 1))
+		call->out[1] = vitro_convert(moments.mean, stash);
+	if (onnx_wants(call, 2))
+		call->out[2] = vitro_convert(moments.inverse_std, stash);
+	return result;
+}
+
+static vitro_value build_instance_norm(struct onnx_call *call)
+{
+	vitro_value scale, bias;
+
+	onnx_has_rank(call, 3, true);
+	scale = per_channel(call->in[1], &call->type);
+	bias = per_channel(call->in[2], &call->type);
+	return vitro_layer_norm(call->in[0], onnx_axes_from(2, call->type.rank), epsilon(call),
+				&scale, &bias, NULL);
+}
+
+/* The number of elements in one channel of one image. */
+static int64_t channel_size(struct onnx_call *call)
+{
+	onnx_has_rank(call, 2, true);
+	return onnx_size_product(call, call->type.shape + 2, call->type.rank - 2);
+}
+
+static vitro_value build_group_norm(struct onnx_call *call)
+{
+	int64_t groups = onnx_required_int(call, "num_groups"), channels = call->type.shape[1];
+	int64_t grouped[] = { call->type.shape[0], groups, 0, channel_size(call) };
+	int64_t parameters[] = { groups, 1, 1 };
+	vitro_value scale, bias, x;
+
+	stash_type(call);
+	if (groups < 1 || channels % groups)
+		return onnx_invalid(call,
+				    "cannot divide %" PRId64 " channels into %" PRId64 " groups",
+				    channels, groups);
+	grouped[2] = channels / groups;
+
+	/* Before opset 21, there is one scale and one bias for a whole group. */
+	if (call->opset >= 21)
+		parameters[1] = grouped[2];
+	scale = vitro_reshape(call->in[1], 3, parameters);
+	bias = vitro_reshape(call->in[2], 3, parameters);
+	x = vitro_reshape(call->in[0], 4, grouped);
+	x = vitro_layer_norm(x, onnx_axes_from(2, 4), epsilon(call), &scale, &bias, NULL);
+	return reshape_to(x, &call->type);
+}
+
+/* The result has the type of the scale, which need not be the input's. */
+static vitro_value build_rms_norm(struct onnx_call *call)
+{
+	enum vitro_dtype wide = vitro_dtype_widened(call->type.dtype);
+	vitro_value x = vitro_convert(call->in[0], wide);
+	vitro_value scale = broadcast_to(vitro_convert(call->in[1], wide), &call->type);
+	vitro_value mean = vitro_reduce_mean(square(x), trailing_axes(call));
+
+	stash_type(call);
+	x = binary(DIV, x, unary(SQRT, with_number(ADD, mean, epsilon(call))));
+	return vitro_convert(binary(MUL, x, scale), dtype_of(call->in[1]));
+}
+
+static vitro_value build_lp_norm(struct onnx_call *call)
+{
+	uint32_t axes = 1U << onnx_axis_attribute(call, -1);
+	int64_t p = onnx_int(call, "p", 2);
+	vitro_value x = call->in[0], norm;
+
+	if (p != 1 && p != 2)
+		return onnx_invalid(call, "p is %" PRId64 ", but should be 1 or 2", p);
+	norm = vitro_reduce(VITRO_OP_ADD, p == 1 ? unary(ABS, x) : square(x), axes);
+	if (p == 2)
+		norm = unary(SQRT, norm);
+	x = binary(DIV, x, norm);
+	return zero_unless(with_number(NE, norm, 0), x);
+}
+
+static vitro_value build_mean_variance_norm(struct onnx_call *call)
+{
+	static const int64_t all_but_channels[] = { 0, 2, 3 };
+	struct onnx_ints given = onnx_ints(call, "axes");
+	vitro_value x = call->in[0], std;
+	uint32_t axes;
+
+	if (!given.values)
+		given = (struct onnx_ints){ all_but_channels, VITRO_ARRAY_SIZE(all_but_channels) };
+	axes = given.count ? onnx_axes(call, given, call->type.rank, NULL) :
+			     onnx_axes_from(0, call->type.rank);
+	x = binary(SUB, x, vitro_reduce_mean(x, axes));
+	std = unary(SQRT, vitro_reduce_mean(square(x), axes));
+	return binary(DIV, x, with_number(ADD, std, onnx_float(call, "epsilon", 1e-9F)));
+}
+
+static vitro_value build_local_response_norm(struct onnx_call *call)
+{
+	int64_t size = onnx_required_int(call, "size");
+	int64_t channels[] = { call->type.shape[0], call->type.shape[1], channel_size(call) };
+	struct vitro_window window = { 2, { size, 1 }, { 1, 1 }, { 1, 1 } };
+	vitro_value sum;
+
+	if (size < 1)
+		return onnx_invalid(call, "the size is %" PRId64, size);
+	onnx_share_padding(&window, 0, ONNX_SAME_UPPER, size - 1);
+	sum = vitro_window(VITRO_OP_ADD, square(vitro_reshape(call->in[0], 3, channels)), &window);
+	sum = times(reshape_to(sum, &call->type), onnx_float(call, "alpha", 1e-4F) / (double)size);
+	sum = with_number(ADD, sum, onnx_float(call, "bias", 1));
+	return binary(DIV, call->in[0], with_number(POW, sum, onnx_float(call, "beta", 0.75F)));
+}
+
+const struct onnx_operator onnx_norms[] = {
+	{ "BatchNormalization", 7, 5, 5, build_batch_norm, ONNX_WIDEN },
+	{ "GroupNormalization", 18, 3, 3, build_group_norm },
+	{ "InstanceNormalization", 6, 3, 3, build_instance_norm },
+	{ "LRN", 1, 1, 1, build_local_response_norm, ONNX_WIDEN },
+	{ "LayerNormalization", 17, 2, 3, build_layer_norm },
+	{ "LpNormalization", 1, 1, 1, build_lp_norm, ONNX_WIDEN | ONNX_FLOAT },
+	{ "MeanVarianceNormalization", 9, 1, 1, build_mean_variance_norm, ONNX_WIDEN },
+	{ "RMSNormalization", 23, 2, 2, build_rms_norm },
+	{ 0 },
+};

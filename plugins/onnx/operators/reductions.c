@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The Reduce family, ArgMax and ArgMin. */
+#include <math.h>
+
+#include "formula.h"
+
+static uint32_t reduced_axes(struct onnx_call *call)
+{
+	struct onnx_ints axes = onnx_ints_operand(call, 1, "axes");
+	bool takes_input = call->node->op->max_inputs > 1;
+	bool empty_is_none = takes_input && onnx_flag(call, "noop_with_empty_axes", false);
+
+	if (axes.count || empty_is_none)
+		return onnx_axes(call, axes, call->type.rank, NULL);
+	return onnx_axes_from(0, call->type.rank);
+}
+
+static vitro_value drop_unless_kept(struct onnx_call *call, vitro_value reduced, uint32_t axes)
+{
+	return onnx_flag(call, "keepdims", true) ? reduced : vitro_squeeze(reduced, axes);
+}
+
+static vitro_value reduce_by(struct onnx_call *call, vitro_value (*formula)(vitro_value, uint32_t))
+{
+	uint32_t axes = reduced_axes(call);
+	vitro_value reduced = vitro_convert(formula(call->in[0], axes), call->type.dtype);
+
+	return drop_unless_kept(call, reduced, axes);
+}
+
+static vitro_value build_reduce(struct onnx_call *call)
+{
+	uint32_t axes = reduced_axes(call);
+
+	return drop_unless_kept(call, vitro_reduce(call->primitive, call->in[0], axes), axes);
+}
+
+static vitro_value sum(vitro_value x, uint32_t axes)
+{
+	return vitro_reduce(VITRO_OP_ADD, x, axes);
+}
+
+static vitro_value sum_of_squares(vitro_value x, uint32_t axes)
+{
+	return sum(square(x), axes);
+}
+
+static vitro_value l1_norm(vitro_value x, uint32_t axes)
+{
+	return sum(unary(ABS, x), axes);
+}
+
+static vitro_value l2_norm(vitro_value x, uint32_t axes)
+{
+	return unary(SQRT, sum_of_squares(as_float(x), axes));
+}
+
+static vitro_value log_sum(vitro_value x, uint32_t axes)
+{
+	return unary(LOG, sum(as_float(x), axes));
+}
+
+static vitro_value log_sum_exp(vitro_value x, uint32_t axes)
+{
+	vitro_value shift;
+
+	x = as_float(x);
+	shift = vitro_reduce(VITRO_OP_MAX, x, axes);
+
+	/* Subtracting an infinite maximum would give NaN. */
+	shift = zero_unless(with_number(LT, unary(ABS, shift), INFINITY), shift);
+	return binary(ADD, log_sum(unary(EXP, binary(SUB, x, shift)), axes), shift);
+}
+
+static vitro_value build_mean(struct onnx_call *call)
+{
+	return reduce_by(call, vitro_reduce_mean);
+}
+
+static vitro_value build_sum_square(struct onnx_call *call)
+{
+	return reduce_by(call, sum_of_squares);
+}
+
+static vitro_value build_l1(struct onnx_call *call)
+{
+	return reduce_by(call, l1_norm);
+}
+
+static vitro_value build_l2(struct onnx_call *call)
+{
+	return reduce_by(call, l2_norm);
+}
+
+static vitro_value build_log_sum(struct onnx_call *call)
+{
+	return reduce_by(call, log_sum);
+}
+
+static vitro_value build_log_sum_exp(struct onnx_call *call)
+{
+	return reduce_by(call, log_sum_exp);
+}
+
+static vitro_value build_arg(struct onnx_call *call)
+{
+	int axis = onnx_axis_attribute(call, 0);
+	bool last = onnx_flag(call, "select_last_index", false);
+
+	return drop_unless_kept(call, vitro_arg_reduce(call->primitive, call->in[0], axis, last),
+				1U << axis);
+}
+
+const struct onnx_operator onnx_reductions[] = {
+	{ "ArgMax", 1, 1, 1, build_arg, .primitive = VITRO_OP_MAX },
+	{ "ArgMin", 1, 1, 1, build_arg, .primitive = VITRO_OP_MIN },
+	{ "ReduceL1", 1, 1, 1, build_l1 },
+	{ "ReduceL1", 18, 1, 2, build_l1 },
+	{ "ReduceL2", 1, 1, 1, build_l2, ONNX_WIDEN },
+	{ "ReduceL2", 18, 1, 2, build_l2, ONNX_WIDEN },
+	{ "ReduceLogSum", 1, 1, 1, build_log_sum, ONNX_WIDEN },
+	{ "ReduceLogSum", 18, 1, 2, build_log_sum, ONNX_WIDEN },
+	{ "ReduceLogSumExp", 1, 1, 1, build_log_sum_exp, ONNX_WIDEN },
+	{ "ReduceLogSumExp", 18, 1, 2, build_log_sum_exp, ONNX_WIDEN },
+	{ "ReduceMax", 1, 1, 1, build_reduce, .primitive = VITRO_OP_MAX },
+	{ "ReduceMax", 18, 1, 2, build_reduce, .primitive = VITRO_OP_MAX },
+	{ "ReduceMean", 1, 1, 1, build_mean },
+	{ "ReduceMean", 18, 1, 2, build_mean },
+	{ "ReduceMin", 1, 1, 1, build_reduce, .primitive = VITRO_OP_MIN },
+	{ "ReduceMin", 18, 1, 2, build_reduce, .primitive = VITRO_OP_MIN },
+	{ "ReduceProd", 1, 1, 1, build_reduce, .primitive = VITRO_OP_MUL },
+	{ "ReduceProd", 18, 1, 2, build_reduce, .primitive = VITRO_OP_MUL },
+	{ "ReduceSum", 1, 1, 1, build_reduce, .primitive = VITRO_OP_ADD },
+	{ "ReduceSum", 13, 1, 2, build_reduce, .primitive = VITRO_OP_ADD },
+	{ "ReduceSumSquare", 1, 1, 1, build_sum_square, ONNX_WIDEN },
+	{ "ReduceSumSquare", 18, 1, 2, build_sum_square, ONNX_WIDEN },
+	{ 0 },
+};

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Files for the tests of readers. Each function ends the program where it fails. */
+#ifndef TESTS_SCRATCH_H
+#define TESTS_SCRATCH_H
+
+#include <vitro/api.h>
+
+/* Change to an empty folder, which is removed at exit. */
+void enter_scratch_folder(void);
+
+void write_file(const char *path, const void *data, size_t size);
+
+/* To free(). A NUL follows the content. */
+char *read_file(const char *path, size_t *size);
+
+/* To free(). */
+char *format(const char *pattern, ...) VITRO_PRINTF(1, 2);
+
+/* @path in the source tree, valid until the next call. */
+const char *source_path(const char *path);
+
+/* Run a program from the PATH, whose standard input and output, where not NULL, are files. */
+void run_program(const char *const *argv, const char *input, const char *output);
+
+#endif

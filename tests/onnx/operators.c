@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What ONNX's own suite leaves out: old opsets, extreme values, other types, and refusals. */
+#include "../formats/fixture.h"
+
+#define INT(name, value) "attribute { name: '" name "' kind: INT i: " #value " }"
+#define INTS(name, ...) "attribute { name: '" name "' kind: INTS ints: [" #__VA_ARGS__ "] }"
+#define FLOAT(name, value) "attribute { name: '" name "' kind: FLOAT f: " #value " }"
+#define STRING(name, value) "attribute { name: '" name "' kind: STRING s: '" value "' }"
+
+#define MAX_OPERANDS 5
+
+struct example {
+	const char *op;
+	int opset;
+	const char *attributes;
+	const char *operands[MAX_OPERANDS]; /* as assert_tensor() spells them; "" is absent */
+	const char *expected; /* the result, or part of the message */
+	enum vitro_status status;
+};
+
+/* clang-format off */
+static const struct example examples[] = {
+	/* Old opsets */
+	{ "Softmax", 11, "", { "f32{1,2,2} 0 0 0 0" }, "f32{1,2,2} 0.25 0.25 0.25 0.25" },
+	{ "Softmax", 13, "", { "f32{1,2,2} 0 0 0 0" }, "f32{1,2,2} 0.5 0.5 0.5 0.5" },
+	{ "Hardmax", 11, "", { "f32{1,2,2} 0 3 3 1" }, "f32{1,2,2} 0 1 0 0" },
+	{ "Clip", 6, FLOAT("max", 1), { "f32{3} -5 0.5 2" }, "f32{3} -5 0.5 1" },
+	{ "Pad", 2, INTS("pads", 1, 0) FLOAT("value", 7), { "f32{1} 1" }, "f32{2} 7 1" },
+	{ "Slice", 9, INTS("starts", 1) INTS("ends", 9) INTS("axes", 1), { "i32{1,3} 1 2 3" },
+	  "i32{1,2} 2 3" },
+	{ "Squeeze", 11, INTS("axes", -1), { "f32{1,1} 4" }, "f32{1} 4" },
+	{ "Squeeze", 13, "", { "f32{1,2,1} 4 5" }, "f32{2} 4 5" },
+	{ "Unsqueeze", 11, INTS("axes", -1, 0), { "f32{2} 4 5" }, "f32{1,2,1} 4 5" },
+	{ "ReduceSum", 11, INTS("axes", 0) INT("keepdims", 0), { "i64{2,2} 1 2 3 4" }, "i64{2} 4 6" },
+	{ "OneHot", 9, "", { "i64{2} -1 1", "i64{} 2", "f32{2} 0 1" }, "f32{2,2} 0 0 0 1" },
+	{ "GroupNormalization", 18, INT("num_groups", 1) FLOAT("epsilon", 0),
+	  { "f32{1,2,1} 1 3", "f32{1} 2", "f32{1} 10" }, "f32{1,2,1} 8 12" },
+
+	/* Extreme values */
+	{ "Slice", 13, "", { "f32{4} 1 2 3 4", "i64{1} -1", "i64{1} -9223372036854775808", "",
+			     "i64{1} -1" }, "f32{4} 4 3 2 1" },
+	{ "Slice", 13, "", { "f32{4} 1 2 3 4", "i64{1} 9223372036854775807", "i64{1} -9", "",
+			     "i64{1} -9223372036854775808" }, "f32{1} 4" },
+	{ "Slice", 13, "", { "f32{0}", "i32{1} -1", "i32{1} -9", "", "i32{1} -1" }, "f32{0}" },
+	{ "Range", 11, "", { "i64{} -9223372036854775807", "i64{} 9223372036854775807",
+			     "i64{} 9223372036854775807" }, "i64{2} -9223372036854775807 0" },
+	{ "Range", 11, "", { "f32{} 3", "f32{} 1", "f32{} 1" }, "f32{0}" },
+	{ "Softplus", 22, "", { "f32{3} 1000 -1000 -20" }, "f32{3} 1000 0 2.06115e-09" },
+	{ "Sinh", 22, "", { "f32{4} 1e-20 -89 -0 nan" }, "f32{4} 1e-20 -2.24481e+38 -0 nan" },
+	{ "Cosh", 22, "", { "f32{3} 0 -89 inf" }, "f32{3} 1 2.24481e+38 inf" },
+	{ "Asinh", 22, "", { "f32{3} 1e-20 -1e30 inf" }, "f32{3} 1e-20 -69.7707 inf" },
+	{ "Acosh", 22, "", { "f32{3} 1 1e30 -1e30" }, "f32{3} 0 69.7707 nan" },
+	{ "Atanh", 22, "", { "f32{3} 1e-20 -1 2" }, "f32{3} 1e-20 -inf nan" },
+	{ "Sign", 13, "", { "f32{3} nan -inf 0" }, "f32{3} nan -1 0" },
+	{ "LeakyRelu", 16, "", { "f32{2} nan -inf" }, "f32{2} nan -inf" },
+	{ "Clip", 13, "", { "f32{2} nan 0", "f32{} 2", "f32{} 1" }, "f32{2} nan 1" },
+	{ "ReduceLogSumExp", 18, "", { "f32{3,2} 1000 1000 -inf -inf inf 0", "i64{1} 1" },
+	  "f32{3,1} 1000.69 -inf inf" },
+	{ "MaxPool", 12, INTS("kernel_shape", 2) INTS("pads", 1, 1), { "f32{1,1,3} -3 nan -1" },
+	  "f32{1,1,4} -3 nan nan -1" },
+	{ "Gemm", 13, FLOAT("beta", 0), { "f32{1,1} 2", "f32{1,1} 3", "f32{} nan" }, "f32{1,1} 6" },
+	{ "Mod", 28, "", { "f32{4} 5 -5 4 1", "f32{4} -3 3 -2 -inf" }, "f32{4} -1 1 -0 -inf" },
+
+	/* Other types */
+	{ "Pow", 15, "", { "i64{5} 3 -1 2 7 -2", "i32{5} 39 -3 -1 0 5" },
+	  "i64{5} 4052555153018976267 -1 0 1 -32" },
+	{ "Pow", 15, "", { "f32{2} -2 0.5", "f32{} 3" }, "f32{2} -8 0.125" },
+	{ "Pow", 15, "", { "f32{} 3", "f32{1} 2" }, "f32{1} 9" },
+	{ "Pow", 15, "", { "f32{} -1", "i64{} 16777217" }, "f32{} -1" },
+	{ "Sum", 13, "", { "f16{} 2048", "f16{} 1", "f16{} 1" }, "f16{} 2050" },
+	{ "ReduceL2", 18, "", { "f16{2} 300 400" }, "f16{1} 500" },
+	{ "ReduceL2", 18, "", { "i32{2} 300000 400000" }, "i32{1} 500000" },
+	{ "Shrink", 9, FLOAT("lambd", 1.5) FLOAT("bias", 1), { "i8{3} -2 1 5" }, "i8{3} -1 0 4" },
+	{ "Sign", 13, "", { "u8{2} 0 200" }, "u8{2} 0 1" },
+
+	/* Windows and padding */
+	{ "AveragePool", 19, INTS("kernel_shape", 3) INTS("strides", 3) INTS("pads", 1, 1)
+	  INT("ceil_mode", 1) INT("count_include_pad", 1), { "f32{1,1,6} 3 3 3 3 3 3" },
+	  "f32{1,1,3} 2 3 1.5" },
+	{ "MaxPool", 12, INTS("kernel_shape", 2) INTS("strides", 2) INTS("pads", 1, 1)
+	  INT("ceil_mode", 1), { "f32{1,1,5} 1 2 3 4 5" }, "f32{1,1,3} 1 3 5" },
+	{ "Conv", 11, STRING("auto_pad", "SAME_LOWER") INTS("dilations", 3),
+	  { "f32{1,1,3} 1 2 3", "f32{1,1,2} 10 1" }, "f32{1,1,3} 2 3 10" },
+	{ "GlobalLpPool", 2, INT("p", 1), { "f32{1,1,2} -1 2" }, "f32{1,1,1} 3" },
+	{ "Pad", 19, STRING("mode", "reflect"), { "i8{3} 1 2 3", "i64{2} 5 1" },
+	  "i8{9} 2 1 2 3 2 1 2 3 2" },
+	{ "Pad", 19, STRING("mode", "wrap"), { "i8{3} 1 2 3", "i64{2} 3 -1" }, "i8{5} 2 1 2 1 2" },
+	{ "Pad", 19, "", { "i8{3} 1 2 3", "i64{2} -2 1" }, "i8{2} 3 0" },
+	{ "GatherElements", 13, INT("axis", 1), { "f32{2,2} 1 2 3 4", "i32{1,3} 1 -2 1" },
+	  "f32{1,3} 2 1 2" },
+	{ "SpaceToDepth", 28, INT("blocksize", 2) STRING("mode", "CRD"),
+	  { "u8{1,2,2,2} 0 1 2 3 4 5 6 7" }, "u8{1,8,1,1} 0 1 2 3 4 5 6 7" },
+
+	/* Refusals */
+	{ "Relu", 14, FLOAT("alpha", 1), { "f32{} 1" }, "unsupported attribute 'alpha'",
+	  VITRO_EUNSUPPORTED },
+	{ "ReduceSum", 13, INTS("axes", 0), { "f32{1} 1" }, "attribute 'axes' at opset 13",
+	  VITRO_EUNSUPPORTED },
+	{ "Gelu", 20, STRING("approximate", "fast"), { "f32{} 1" }, "approximate 'fast'",
+	  VITRO_EUNSUPPORTED },
+	{ "Cast", 19, INT("to", 17), { "f32{} 1" }, "float8e4m3fn", VITRO_EUNSUPPORTED },
+	{ "Dropout", 13, "", { "f32{} 1", "", "bool{} 1" }, "training", VITRO_EUNSUPPORTED },
+	{ "MaxPool", 12, "output: 'where'" INTS("kernel_shape", 1), { "f32{1,1,1} 1" },
+	  "unsupported output 1, 'where'", VITRO_EUNSUPPORTED },
+	{ "Gemm", 13, FLOAT("alpha", 0.5), { "i32{1,1} 2", "i32{1,1} 3" }, "fractional alpha",
+	  VITRO_EUNSUPPORTED },
+
+	/* Mistakes */
+	{ "Squeeze", 11, "", { "f32{1} 1", "i64{1} 0" }, "takes at most 1", VITRO_EINVAL },
+	{ "Add", 14, "", { "", "f32{} 1" }, "input 0 is missing", VITRO_EINVAL },
+	{ "Concat", 13, "", { "f32{1} 1" }, "attribute 'axis' is missing", VITRO_EINVAL },
+	{ "Softmax", 13, FLOAT("axis", 0), { "f32{1} 1" }, "is a float, but should be an integer",
+	  VITRO_EINVAL },
+	{ "Softmax", 13, INT("axis", 1), { "f32{1} 1" }, "axis 1 is out of range", VITRO_EINVAL },
+	{ "Transpose", 13, INTS("perm", 0, 0), { "f32{1,1} 1" }, "given twice", VITRO_EINVAL },
+	{ "Reshape", 14, "", { "f32{3} 1 2 3", "i64{2} 2 -1" }, "multiply to 2", VITRO_EINVAL },
+	{ "Reshape", 14, "", { "f32{1} 1", "i64{3} 4294967296 4294967296 -1" }, "64 bits",
+	  VITRO_EINVAL },
+	{ "Reshape", 14, "", { "f32{1} 1", "f32{1} 1" }, "should be integers", VITRO_EINVAL },
+	{ "Slice", 13, "", { "f32{1} 1", "i64{1} 0", "i64{1} 1", "", "i64{1} 0" }, "step on axis 0",
+	  VITRO_EINVAL },
+	{ "Split", 13, "", { "f32{3} 1 2 3", "i64{1} 2" }, "add up to 2, not to 3", VITRO_EINVAL },
+	{ "Range", 11, "", { "i32{} 0", "i32{} 1", "i32{} 0" }, "never ends", VITRO_EINVAL },
+	{ "Conv", 11, INTS("strides", 0), { "f32{1,1,1} 1", "f32{1,1,1} 1" }, "'strides' holds 0",
+	  VITRO_EINVAL },
+	{ "Conv", 11, INTS("kernel_shape", 2), { "f32{1,1,2} 1 1", "f32{1,1,1} 1" },
+	  "not that of the weights", VITRO_EINVAL },
+	{ "Reciprocal", 13, "", { "i32{} 2" }, "takes floats", VITRO_EINVAL },
+	{ "Gather", 13, "", { "f32{2} 1 2", "i64{} 2" }, "node 'n'", VITRO_EFAULT },
+};
+/* clang-format on */
+
+static char *parse_type(const char *text, struct vitro_type *type)
+{
+	size_t length = strcspn(text, "{");
+	char *next = (char *)text + length + 1;
+
+	*type = (struct vitro_type){ 0 };
+	while (strncmp(vitro_dtype_name(type->dtype), text, length) != 0)
+		type->dtype++;
+	for (; *next != '}'; next += *next == ',')
+		type->shape[type->rank++] = strtoll(next, &next, 10);
+	return next + 1;
+}
+
+static struct vitro_tensor *parse_tensor(const char *text)
+{
+	struct vitro_type type;
+	char *next = parse_type(text, &type);
+	struct vitro_tensor *tensor = vitro_tensor_new(ctx, &type);
+
+	assert_non_null(tensor);
+	for (int64_t i = 0; i < vitro_type_count(&type); i++) {
+		union vitro_scalar element;
+
+		if (vitro_dtype_kind(type.dtype) == VITRO_KIND_FLOAT)
+			element.f = strtod(next, &next);
+		else
+			element.i = strtoll(next, &next, 10);
+		vitro_scalar_store(type.dtype, vitro_tensor_data(tensor), i, element);
+	}
+	assert_string_equal(next, "");
+	return tensor;
+}
+
+static void write_initializer(FILE *stream, int number, const char *text)
+{
+	static const int elements[VITRO_DTYPE_COUNT] = {
+		[VITRO_F32] = 1, [VITRO_U8] = 2,   [VITRO_I8] = 3,   [VITRO_I32] = 6,
+		[VITRO_I64] = 7, [VITRO_BOOL] = 9, [VITRO_F16] = 10,
+	};
+	struct vitro_tensor *tensor = parse_tensor(text);
+	const struct vitro_type *type = vitro_tensor_type(tensor);
+
+	fprintf(stream, "initializer { name: 'in%d' element: %d", number, elements[type->dtype]);
+	for (int axis = 0; axis < type->rank; axis++)
+		fprintf(stream, " shape: %d", (int)type->shape[axis]);
+	fputs(" raw: '", stream);
+	for (size_t i = 0; i < vitro_type_bytes(type); i++)
+		fprintf(stream, "\\%03o", ((uint8_t *)vitro_tensor_data(tensor))[i]);
+	fputs("' }\n", stream);
+	vitro_tensor_unref(tensor);
+}
+
+static void write_model(const struct example *example, bool takes_input)
+{
+	char text[4096];
+	FILE *stream = fmemopen(text, sizeof(text), "w");
+
+	assert_non_null(stream);
+	fprintf(stream, "opset { version: %d } graph { output { name: 'y' }\n", example->opset);
+	fprintf(stream, "node { name: 'n' op: '%s' output: 'y' %s", example->op,
+		example->attributes);
+	for (int i = 0; i < MAX_OPERANDS && example->operands[i]; i++) {
+		if (*example->operands[i])
+			fprintf(stream, " input: 'in%d'", i);
+		else
+			fputs(" input: ''", stream);
+	}
+	fputs(takes_input ? " } input { name: 'in0' }\n" : " }\n", stream);
+	for (int i = takes_input; i < MAX_OPERANDS && example->operands[i]; i++)
+		if (*example->operands[i])
+			write_initializer(stream, i, example->operands[i]);
+	fputs("}", stream);
+	fclose(stream);
+	write_message("model.onnx", "Model", text);
+}
+
+static void run_example(const struct example *example, bool takes_input)
+{
+	struct vitro_tensor *input = takes_input ? parse_tensor(example->operands[0]) : NULL;
+	struct vitro_tensor *output = NULL;
+	struct vitro_function *function;
+
+	write_model(example, takes_input);
+	function = vitro_load(ctx, "model.onnx");
+	if (function && vitro_call(function, &input, &output) == 0)
+		assert_tensor(output, example->expected);
+	else
+		assert_failure(example->status, example->expected);
+	vitro_tensor_unref(output);
+	vitro_tensor_unref(input);
+	vitro_function_free(function);
+}
+
+static void check_example(void **state)
+{
+	const struct example *example = *state;
+
+	run_example(example, false);
+	if (*example->operands[0] && strcmp(example->op, "Range") != 0)
+		run_example(example, true);
+}
+
+int main(void)
+{
+	static struct CMUnitTest tests[VITRO_ARRAY_SIZE(examples)];
+	static char names[VITRO_ARRAY_SIZE(examples)][128];
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(examples); i++) {
+		snprintf(names[i], sizeof(names[i]), "%s at opset %d: %s", examples[i].op,
+			 examples[i].opset, examples[i].expected);
+		tests[i] = (struct CMUnitTest){ names[i], check_example,
+						.initial_state = (void *)&examples[i] };
+	}
+	return cmocka_run_group_tests(tests, open_fixture, close_fixture);
+}
