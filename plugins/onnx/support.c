@@ -21,6 +21,7 @@ struct use {
 struct census {
 	struct onnx_names names;
 	struct use *uses; /* numbered as the names are */
+	int count;
 	int capacity;
 };
 
@@ -54,6 +55,21 @@ static const char *qualified_name(struct onnx_file *file, struct onnx_bytes doma
 	return onnx_decode_string(file, (struct onnx_bytes){ joined, size });
 }
 
+/* NULL without memory. */
+static struct use *find_use(struct census *census, const char *name, int64_t opset)
+{
+	int number = onnx_names_find(&census->names, name);
+	struct use *use;
+
+	if (number >= 0)
+		return &census->uses[number];
+	use = vitro_push(census->uses, census->count, census->capacity);
+	if (!use || onnx_names_add(&census->names, name) < 0)
+		return NULL;
+	use->op = find_operator(name, opset);
+	return use;
+}
+
 static int count_node(struct onnx_model *model, struct census *census, struct onnx_bytes bytes,
 		      struct onnx_node *node)
 {
@@ -65,7 +81,7 @@ static int count_node(struct onnx_model *model, struct census *census, struct on
 		.domain = onnx_bind_bytes(&domain),
 	};
 	const char *qualified;
-	int number;
+	struct use *use;
 
 	if (onnx_decode(file, bytes, onnx_Node_fields, &message) < 0)
 		return vitro_error_status(file->ctx);
@@ -81,19 +97,12 @@ static int count_node(struct onnx_model *model, struct census *census, struct on
 	if (!qualified)
 		return vitro_error_status(file->ctx);
 
-	number = onnx_names_find(&census->names, qualified);
-	if (number < 0) {
-		if (!vitro_reserve(&census->uses, &census->capacity, census->names.count + 1LL,
-				   sizeof(*census->uses)))
-			return vitro_fail_memory(file->ctx);
-		number = onnx_names_add(&census->names, qualified);
-		if (number < 0)
-			return vitro_fail_memory(file->ctx);
-		census->uses[number] =
-			(struct use){ find_operator(qualified, model->opset), node->name };
-	}
-	census->uses[number].n_nodes++;
-	node->op = census->uses[number].op;
+	use = find_use(census, qualified, model->opset);
+	if (!use)
+		return vitro_fail_memory(file->ctx);
+	if (!use->n_nodes++)
+		use->first_node = node->name;
+	node->op = use->op;
 	return 0;
 }
 
@@ -119,14 +128,14 @@ static int refuse_missing(const struct onnx_model *model, const struct census *c
 	FILE *stream;
 	size_t size;
 
-	for (int i = 0; i < census->names.count; i++)
+	for (int i = 0; i < census->count; i++)
 		missing += !census->uses[i].op;
 	if (!missing)
 		return 0;
 	stream = open_memstream(&list, &size);
 	if (!stream)
 		return vitro_fail_memory(ctx);
-	for (int i = 0; i < census->names.count; i++)
+	for (int i = 0; i < census->count; i++)
 		if (!census->uses[i].op)
 			describe_use(stream, census->names.names[i], &census->uses[i],
 				     model->opset);

@@ -11,7 +11,7 @@
 
 struct example {
 	const char *op;
-	int opset;
+	long opset;
 	const char *attributes;
 	const char *operands[MAX_OPERANDS]; /* as assert_tensor() spells them; "" is absent */
 	const char *expected; /* the result, or part of the message */
@@ -188,7 +188,7 @@ static void write_model(const struct example *example, bool takes_input)
 	FILE *stream = fmemopen(text, sizeof(text), "w");
 
 	assert_non_null(stream);
-	fprintf(stream, "opset { version: %d } graph { output { name: 'y' }\n", example->opset);
+	fprintf(stream, "opset { version: %ld } graph { output { name: 'y' }\n", example->opset);
 	fprintf(stream, "node { name: 'n' op: '%s' output: 'y' %s", example->op,
 		example->attributes);
 	for (int i = 0; i < MAX_OPERANDS && example->operands[i]; i++) {
@@ -238,7 +238,7 @@ int main(void)
 	static char names[VITRO_ARRAY_SIZE(examples)][128];
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(examples); i++) {
-		snprintf(names[i], sizeof(names[i]), "%s at opset %d: %s", examples[i].op,
+		snprintf(names[i], sizeof(names[i]), "%s at opset %ld: %s", examples[i].op,
 			 examples[i].opset, examples[i].expected);
 		tests[i] = (struct CMUnitTest){ names[i], check_example,
 						.initial_state = (void *)&examples[i] };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Opening models: signatures, origins, external data, and files that are wrong. */
+#include <fcntl.h>
 #include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -261,21 +262,32 @@ static void follows_the_links_of_a_hugging_face_cache(void **state)
 	assert_result("u8{2} 7 8");
 }
 
-/* The file is one hole, which loading could neither read nor copy. */
-static void leaves_weights_unread(void **state)
+static void overwrite(const char *path, off_t offset, const char *text)
 {
-	const struct vitro_node *nodes;
-	int count;
+	int fd = open(path, O_WRONLY | O_CREAT, 0644);
 
-	write_file("huge", "", 0);
-	assert_int_equal(truncate("huge", 1LL << 38), 0);
+	assert_int_equal(pwrite(fd, text, strlen(text), offset), strlen(text));
+	close(fd);
+}
+
+/* A weight that was copied while loading would keep its old value. */
+static void leaves_weights_in_the_file(void **state)
+{
+	size_t size;
+	char *file;
+
 	assert_true(load_graph("output { name: 'w' }"
-			       "initializer { name: 'w' element: 1 shape: [262144, 262144]"
-			       "  is_external: true external { key: 'location' value: 'huge' } }"));
-	graph = vitro_trace(function, NULL);
-	assert_non_null(graph);
-	nodes = vitro_graph_nodes(graph, &count);
-	assert_string_equal(vitro_type_name(&nodes[0].type).text, "f32{262144,262144}");
+			       "initializer { name: 'w' element: 2 shape: 3 raw: 'old' }"));
+	file = read_file("model.onnx", &size);
+	overwrite("model.onnx", (char *)memmem(file, size, "old", 3) - file, "\1\2\3");
+	free(file);
+	assert_result("u8{3} 1 2 3");
+
+	write_external("model.onnx", "past-4-GiB", "4294967296");
+	overwrite("past-4-GiB", 1LL << 32, "old");
+	assert_true(load("model.onnx"));
+	overwrite("past-4-GiB", 1LL << 32, "\4\5");
+	assert_result("u8{2} 4 5");
 }
 
 static void traces_a_long_chain(void **state)
@@ -351,7 +363,7 @@ int main(void)
 		TEST(reads_external_data),
 		TEST(keeps_external_data_in_the_folder),
 		TEST(follows_the_links_of_a_hugging_face_cache),
-		TEST(leaves_weights_unread),
+		TEST(leaves_weights_in_the_file),
 		TEST(traces_a_long_chain),
 		TEST(survives_damaged_files),
 	};

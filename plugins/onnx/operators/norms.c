@@ -48,12 +48,10 @@ static vitro_value build_layer_norm(struct onnx_call *call)
 	const vitro_value *bias = onnx_has(call, 2) ? &call->in[2] : NULL;
 	enum vitro_dtype stash = stash_type(call);
 	bool wants_moments = call->node->n_outputs > 1;
-	struct vitro_moments moments;
+	struct vitro_moments moments = { 0 };
 	vitro_value result = vitro_layer_norm(call->in[0], trailing_axes(call), epsilon(call),
 					      &call->in[1], bias, wants_moments ? &moments : NULL);
 
-	if (onnx_failed(call))
-		return result;
 	if (onnx_wants(call, 1))
 		call->out[1] = vitro_convert(moments.mean, stash);
 	if (onnx_wants(call, 2))
