@@ -1,1 +1,40 @@
 ## SPDX-License-Identifier: Apache-2.0
+
+libcompiler = plugins/lib/libvitro-compiler.la
+lib_LTLIBRARIES += plugins/lib/libvitro-compiler.la
+pkginclude_HEADERS += \
+	include/vitro/cache.h \
+	include/vitro/code.h \
+	include/vitro/compiler.h \
+	include/vitro/emit.h \
+	include/vitro/kernel.h \
+	include/vitro/plan.h
+
+# Where VITRO_EMBED() finds its files.
+embed_cflags = -Wa,-I$(srcdir)
+preludes = plugins/lib/maths.jit.h plugins/lib/scalar.jit.h plugins/lib/vector.jit.h
+
+plugins_lib_libvitro_compiler_la_SOURCES = \
+	plugins/lib/build.c \
+	plugins/lib/builder.h \
+	plugins/lib/cache.c \
+	plugins/lib/code.c \
+	plugins/lib/deliver.c \
+	plugins/lib/emit-insn.c \
+	plugins/lib/emit-op.c \
+	plugins/lib/emit.c \
+	plugins/lib/emitter.h \
+	plugins/lib/fuse.c \
+	plugins/lib/kernel.c \
+	plugins/lib/layout.c \
+	plugins/lib/memory.c \
+	plugins/lib/memory.h \
+	plugins/lib/plan.c \
+	plugins/lib/planner.h \
+	plugins/lib/rewrite.c \
+	plugins/lib/space.c \
+	$(preludes)
+plugins_lib_libvitro_compiler_la_CFLAGS = $(AM_CFLAGS) $(XXHASH_CFLAGS) $(embed_cflags)
+plugins_lib_libvitro_compiler_la_LDFLAGS = $(library_ldflags) -version-info 0:0:0
+plugins_lib_libvitro_compiler_la_LIBADD = $(libvitro) $(XXHASH_LIBS) -lm
+$(plugins_lib_libvitro_compiler_la_OBJECTS): $(preludes)

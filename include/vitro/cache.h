@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The kernel cache: private to the user, bounded, written by rename and checked on read. */
+#ifndef VITRO_CACHE_H
+#define VITRO_CACHE_H
+
+#include <vitro/plugin.h>
+
+struct vitro_cache;
+
+struct vitro_cache_key {
+	char hex[33];
+};
+
+/*
+ * Where the folder of vitro.cache_dir cannot be used or trusted, this warns and
+ * uses a temporary one, which closing removes. Closing also trims the cache, so
+ * open it for each compilation.
+ */
+VITRO_API struct vitro_cache *vitro_cache_open(struct vitro_plugin *plugin);
+VITRO_API void vitro_cache_close(struct vitro_cache *cache);
+
+/* @toolchain is all that decides the binary besides @source: compiler, flags, device. */
+VITRO_API struct vitro_cache_key vitro_cache_key(const char *toolchain, const char *source);
+
+/* The entry's file, to free(). It starts with the data, and ends with a checksum. */
+VITRO_API char *vitro_cache_path(const struct vitro_cache *cache,
+				 const struct vitro_cache_key *key);
+
+/* NULL, and no failure, where the entry is missing or damaged. Otherwise to free(). */
+VITRO_API void *vitro_cache_read(struct vitro_cache *cache, const struct vitro_cache_key *key,
+				 size_t *size);
+VITRO_API int vitro_cache_write(struct vitro_cache *cache, const struct vitro_cache_key *key,
+				const void *data, size_t size);
+
+/* An empty file in the cache's folder, for a compiler's output. Returns its descriptor. */
+VITRO_API int vitro_cache_draft(struct vitro_cache *cache, const struct vitro_cache_key *key,
+				char **path);
+
+#endif

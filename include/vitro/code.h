@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A plan, lowered: source text, the list of launches, and a place for every buffer. */
+#ifndef VITRO_CODE_H
+#define VITRO_CODE_H
+
+#include <vitro/emit.h>
+#include <vitro/plan.h>
+
+/* The name of each routine is this, and its number. */
+#define VITRO_ROUTINE_PREFIX "kernel"
+
+/* Source text. Kernels that differ only in the user's names share one routine. */
+struct vitro_routine {
+	char *text;
+	int n_helpers;
+	int *helpers; /* routines that must stand before it in its file */
+	bool helper;
+};
+
+struct vitro_launch {
+	const struct vitro_kernel *kernel;
+	int routine; /* or -1, where the backend runs .call instead */
+	int64_t units; /* independent pieces of work: loop steps, or work-groups */
+	int unit_size; /* the work items of a group */
+	double cost; /* a rough count of cycles on one core */
+	size_t scratch; /* bytes that each worker needs for itself */
+	const void *call; /* the backend's own, such as a library call */
+};
+
+struct vitro_code {
+	/* The backend sets these, and zeroes the rest. */
+	struct vitro_plan *plan;
+	const struct vitro_dialect *dialect;
+	const void *target; /* for its lowerings */
+
+	int n_routines;
+	struct vitro_routine *routines;
+	int first_side_routine; /* those before it are the same, whatever is probed */
+	int n_launches;
+	struct vitro_launch *launches;
+	size_t region_size[VITRO_REGION_COUNT];
+
+	struct vitro_code_builder *builder; /* while building */
+};
+
+/* Lower every kernel through the lowerings of @backend, and plan the memory. */
+VITRO_API int vitro_code_build(struct vitro_code *code, const char *backend);
+VITRO_API void vitro_code_clear(struct vitro_code *code);
+
+/* Write the routines from @first up to @end, after the helpers that they need. */
+VITRO_API int vitro_code_write(const struct vitro_code *code, int first, int end, FILE *out);
+
+/* Whether a launch runs when compiling, and whether in each call. */
+VITRO_API bool vitro_launch_runs_once(const struct vitro_launch *launch);
+VITRO_API bool vitro_launch_runs_in_calls(const struct vitro_launch *launch);
+
+/* For lowerings: lower a kernel that this one derived, before starting a routine of its own. */
+VITRO_API int vitro_code_lower(struct vitro_code *code, const struct vitro_kernel *kernel);
+
+/* Start a routine, with a comment that names the user's nodes. Never NULL. */
+VITRO_API struct vitro_emitter *vitro_code_begin(struct vitro_code *code,
+						 const struct vitro_kernel *kernel);
+VITRO_API const char *vitro_code_routine_name(struct vitro_code *code);
+
+/* Give the routine that was begun some static source to call. One file has each text once. */
+VITRO_API void vitro_code_need(struct vitro_code *code, const char *helper);
+
+/* End the routine, and add @launch of it. Its kernel and routine are filled in. */
+VITRO_API int vitro_code_end(struct vitro_code *code, const struct vitro_launch *launch);
+
+/* Add a launch as it is. */
+VITRO_API int vitro_code_add_launch(struct vitro_code *code, const struct vitro_launch *launch);
+
+#endif

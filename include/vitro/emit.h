@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * The emitter prints kernel instructions as C, OpenCL C or CUDA C. A lowering
+ * writes the loops, binds their counters to dimensions, and asks for the
+ * instructions inside them. What it prints calls the preludes declared below.
+ *
+ * Strings that it returns last until the code is built. A failure sticks in the
+ * emitter, and vitro_code_end() reports it.
+ */
+#ifndef VITRO_EMIT_H
+#define VITRO_EMIT_H
+
+#include <vitro/kernel.h>
+
+struct vitro_dialect {
+	int lanes; /* of each value; 0 where values are scalars */
+	const char *global; /* qualifies a pointer to a buffer, with a space after it */
+};
+
+struct vitro_counter {
+	struct vitro_dims dims;
+	const char *name;
+};
+
+struct vitro_emitter {
+	const struct vitro_dialect *dialect;
+	const struct vitro_graph *graph;
+	const struct vitro_kernel *kernel;
+	struct vitro_arena *arena;
+	FILE *out;
+	int depth;
+	bool failed;
+
+	/* A dimension that no counter walks is at position 0. Pop by lowering the count. */
+	int n_counters;
+	struct vitro_counter counters[VITRO_MAX_DIMS + 4];
+
+	/* With vectors: the dimension that lanes step along, or -1, and how many are real. */
+	int lane_dim;
+	const char *live_lanes;
+
+	bool *uniform; /* by instruction: it has one value in all lanes */
+};
+
+/* One line, indented by the braces that open and close lines. */
+VITRO_API void vitro_emit(struct vitro_emitter *e, const char *format, ...) VITRO_PRINTF(2, 3);
+VITRO_API const char *vitro_emit_text(struct vitro_emitter *e, const char *format, ...)
+	VITRO_PRINTF(2, 3);
+
+/* The expression @name, which binds tighter than "/", now counts @dims. */
+VITRO_API void vitro_emit_bind(struct vitro_emitter *e, const struct vitro_dims *dims,
+			       const char *name);
+
+/* Expressions. With vectors, an affine is that of lane 0, and so are the guards. */
+VITRO_API const char *vitro_emit_affine(struct vitro_emitter *e, const struct vitro_affine *at);
+VITRO_API const char *vitro_emit_inside(struct vitro_emitter *e, const struct vitro_insn *load);
+VITRO_API const char *vitro_emit_name(struct vitro_emitter *e, int insn);
+VITRO_API const char *vitro_emit_arg(struct vitro_emitter *e, int arg);
+VITRO_API const char *vitro_emit_literal(struct vitro_emitter *e, enum vitro_dtype dtype,
+					 union vitro_scalar value);
+
+/* A binary op that cannot fault; and @sum + @a * @b, fused where the type is a float. */
+VITRO_API const char *vitro_emit_binary(struct vitro_emitter *e, enum vitro_op op,
+					enum vitro_dtype dtype, const char *a, const char *b);
+VITRO_API const char *vitro_emit_multiply_add(struct vitro_emitter *e, enum vitro_dtype dtype,
+					      const char *a, const char *b, const char *sum);
+
+/* @sum, with the operands of @fold folded in. */
+VITRO_API const char *vitro_emit_fold_step(struct vitro_emitter *e, const struct vitro_insn *fold,
+					   const char *sum);
+
+/*
+ * In a register, f16 and bf16 are an f32, and a bool is an i32 of 0 or -1. In
+ * memory they are a u16 and a u8. These name the types and go between them.
+ */
+VITRO_API const char *vitro_emit_type(struct vitro_emitter *e, enum vitro_dtype dtype);
+VITRO_API const char *vitro_storage_type(enum vitro_dtype dtype);
+VITRO_API const char *vitro_emit_to_storage(struct vitro_emitter *e, enum vitro_dtype dtype,
+					    const char *value);
+VITRO_API const char *vitro_emit_from_storage(struct vitro_emitter *e, enum vitro_dtype dtype,
+					      const char *stored);
+
+/* "const f32 *restrict NAME" */
+VITRO_API const char *vitro_emit_parameter(struct vitro_emitter *e, int arg);
+
+/* Declare an instruction's value as @value: how a lowering supplies a fold, or a load it made. */
+VITRO_API void vitro_emit_define(struct vitro_emitter *e, int insn, const char *value);
+
+/* Any instruction but a fold. One that can fault passes a variable "frame" to report_fault(). */
+VITRO_API void vitro_emit_insn(struct vitro_emitter *e, int insn);
+
+/*
+ * Source that generated code needs before it. Each says at its top what a
+ * backend must define first. Vectors need all of them, in this order.
+ */
+VITRO_API const char *vitro_prelude_scalar(void);
+VITRO_API const char *vitro_prelude_vector(void);
+VITRO_API const char *vitro_prelude_maths(void);
+
+/* Define the string @name as the text of a file, which the assembler's -I finds. */
+#define VITRO_EMBED(name, path)                                                                  \
+	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
+	extern const char name[] __attribute__((visibility("hidden")))
+
+#endif

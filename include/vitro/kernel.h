@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * The kernel IR: scalar instructions over an index space. It says what is
+ * computed and where data lies, and leaves loops, threads and vectors to a
+ * lowering.
+ *
+ * The space has parallel dimensions, outermost in memory first, and then folded
+ * ones, which reductions run over. None has size 0 or 1. For each parallel point:
+ *
+ *	for each phase:
+ *		the outer instructions of that phase
+ *		for each folded point: the inner instructions of that phase
+ *
+ * A fold is an outer instruction that has combined its inner operands over the
+ * loop of the phase before its own.
+ */
+#ifndef VITRO_KERNEL_H
+#define VITRO_KERNEL_H
+
+#include <vitro/plugin.h>
+
+#define VITRO_MAX_DIMS (VITRO_MAX_RANK + VITRO_MAX_WINDOW)
+
+/* offset + the sum of stride[d] * position[d], in elements. */
+struct vitro_affine {
+	int64_t offset;
+	int64_t stride[VITRO_MAX_DIMS];
+};
+
+/* Holds where 0 <= at < size. No stride is negative. */
+struct vitro_guard {
+	struct vitro_affine at;
+	int64_t size;
+};
+
+enum vitro_insn_kind {
+	VITRO_INSN_LITERAL,
+	VITRO_INSN_INDEX, /* the i64 value of at */
+	VITRO_INSN_OFFSET, /* operand 0, checked as an index, times a stride, plus any operand 1 */
+	VITRO_INSN_LOAD, /* arg[at + any operand 1], or operand 0 where a guard fails */
+	VITRO_INSN_COMPUTE, /* an elementwise op */
+	VITRO_INSN_FOLD, /* op over operand 0; with an operand 1, the sum of their products */
+	VITRO_INSN_STORE, /* arg[at] = operand 0 */
+};
+
+struct vitro_insn {
+	enum vitro_insn_kind kind;
+	enum vitro_op op;
+	enum vitro_dtype dtype;
+	int operands[3]; /* earlier instructions, or -1 */
+	int node; /* in the graph, or -1 */
+	bool inner;
+	int phase;
+	bool saved; /* inner, and a later phase uses it: the lowering must keep it */
+	bool canonical; /* a store whose NaN bits can show */
+	int tap; /* among the kernel's taps, or -1 */
+	int arg;
+	struct vitro_affine at; /* of one that can fault: the row-major element of its node */
+	int n_guards;
+	struct vitro_guard *guards;
+	union vitro_scalar literal;
+	struct {
+		int axis;
+		int64_t size;
+		int64_t stride;
+	} index;
+};
+
+struct vitro_arg {
+	int buffer; /* in the plan */
+	enum vitro_dtype dtype;
+	bool written;
+};
+
+/* A value that the kernel can show. Whether it does is a launch argument. */
+struct vitro_kernel_tap {
+	int insn;
+	int tap; /* as vitro_deliver() counts them, or -1 where nobody asked */
+	unsigned int wants;
+	struct vitro_type type;
+	int64_t strides[VITRO_MAX_RANK]; /* of its axes, when written at the kernel's tap_at */
+};
+
+enum vitro_form {
+	VITRO_FORM_MAP, /* nothing is folded */
+	VITRO_FORM_REDUCE, /* any phases; folded dimensions are in the user's order */
+	/* In these two, the inner instructions are the one fold's loads, and their fills. */
+	VITRO_FORM_WINDOW,
+	VITRO_FORM_CONTRACT,
+};
+
+enum vitro_stage {
+	VITRO_STAGE_ONCE, /* depends on no input: runs when compiled, and again if tapped */
+	VITRO_STAGE_CALL,
+	VITRO_STAGE_SIDE, /* only observers need it, so a fault in it fails no call */
+};
+
+struct vitro_kernel {
+	enum vitro_form form;
+	enum vitro_stage stage;
+	int node; /* the one that it is named after */
+	int n_parallel;
+	int n_dims;
+	int64_t size[VITRO_MAX_DIMS];
+	bool along_rows; /* a reduction whose data is contiguous in a folded dimension */
+
+	/*
+	 * Where not 0, parallel dimension 0 counts chunks: chunk c folds the
+	 * points from c * chunk, in row-major order, and only the last is short.
+	 */
+	int64_t chunk;
+
+	int n_phases; /* loops over the folded dimensions */
+	int n_insns;
+	struct vitro_insn *insns;
+	int n_args;
+	struct vitro_arg *args;
+	int n_taps;
+	struct vitro_kernel_tap *taps;
+	struct vitro_affine tap_at[2]; /* a dense numbering of outer, and of inner, values */
+};
+
+/* Dimensions, outermost first, that one row-major counter walks. */
+struct vitro_dims {
+	int count;
+	int dim[VITRO_MAX_DIMS];
+};
+
+/* Dimensions @first up to, and without, @end. */
+VITRO_API struct vitro_dims vitro_dims_range(int first, int end);
+VITRO_API int64_t vitro_dims_extent(const struct vitro_kernel *kernel,
+				    const struct vitro_dims *dims);
+
+/* The first of the dimensions from @first to @end that @at walks evenly to the end. */
+VITRO_API int vitro_affine_run(const struct vitro_kernel *kernel, const struct vitro_affine *at,
+			       int first, int end);
+
+/* The same for every address and guard of the kernel at once. */
+VITRO_API int vitro_kernel_run(const struct vitro_kernel *kernel, int first, int end);
+
+/* The first fold, or NULL. */
+VITRO_API const struct vitro_insn *vitro_kernel_fold(const struct vitro_kernel *kernel);
+VITRO_API bool vitro_insn_can_fault(const struct vitro_insn *insn);
+
+/* Whether any of its taps was asked for. */
+VITRO_API bool vitro_kernel_watched(const struct vitro_kernel *kernel);
+
+#endif

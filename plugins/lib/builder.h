@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Building the kernel of one group. */
+#ifndef VITRO_LIB_BUILDER_H
+#define VITRO_LIB_BUILDER_H
+
+#include "planner.h"
+
+struct builder {
+	struct planner *p;
+	const struct group *group;
+	const struct item *anchor; /* or NULL */
+	struct vitro_kernel kernel; /* its arrays are reused from one group to the next */
+	int insn_capacity;
+	int arg_capacity;
+	int tap_capacity;
+	bool failed;
+
+	/* A step along dimension d is scale[d] along axis[d]: of the weights, in a window. */
+	int axis[VITRO_MAX_DIMS];
+	int64_t scale[VITRO_MAX_DIMS];
+	int group_dim; /* counts a convolution's groups, or -1 */
+	int order[VITRO_MAX_RANK];
+};
+
+/* space.c: the index space, and addresses in it. */
+void space_lay_out(struct builder *b);
+
+/* Of a tensor with the shape of the group's outer items, or of its inner ones. */
+struct vitro_affine space_affine(const struct builder *b, int64_t offset, const int64_t *strides,
+				 bool inner);
+
+/* Holds where the position along @axis, less @start, is below @size. */
+struct vitro_guard space_guard(const struct builder *b, int axis, int64_t start, int64_t size,
+			       bool inner);
+
+/* Where operand @i of the anchor, a window or a contraction, is read. Returns the guards' count. */
+int space_anchor_access(const struct builder *b, int i, struct vitro_affine *at,
+			struct vitro_guard *guards);
+
+bool space_guard_can_fail(const struct builder *b, const struct vitro_guard *guard);
+
+#endif

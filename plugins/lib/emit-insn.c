@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Instructions as statements: loads and stores, checks, and what lanes mean for them. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "emitter.h"
+
+static int64_t lane_stride(const struct vitro_emitter *e, const struct vitro_affine *at)
+{
+	return e->dialect->lanes && e->lane_dim >= 0 ? at->stride[e->lane_dim] : 0;
+}
+
+/* @at in the lane that the expression @lane gives. */
+static const char *at_lane(struct vitro_emitter *e, const struct vitro_affine *at, const char *lane)
+{
+	const char *first = vitro_emit_affine(e, at);
+
+	if (!lane_stride(e, at))
+		return first;
+	return vitro_emit_text(e, "%s + %s * %" PRId64, first, lane, lane_stride(e, at));
+}
+
+static const char *lane_value(struct vitro_emitter *e, int insn, const char *lane)
+{
+	const char *name = vitro_emit_name(e, insn);
+
+	return e->dialect->lanes ? vitro_emit_text(e, "%s[%s]", name, lane) : name;
+}
+
+static const char *both(struct vitro_emitter *e, const char *a, const char *b)
+{
+	return a ? vitro_emit_text(e, "%s && %s", a, b) : b;
+}
+
+/* That no guard is too low in lane @low, nor too high in lane @high. */
+static const char *between(struct vitro_emitter *e, const struct vitro_insn *load, const char *low,
+			   const char *high)
+{
+	const char *test = NULL;
+
+	for (int i = 0; i < load->n_guards; i++) {
+		const struct vitro_guard *guard = &load->guards[i];
+
+		if (low == high || !lane_stride(e, &guard->at))
+			test = both(e, test,
+				    vitro_emit_text(e, "WITHIN(%s, %" PRId64 ")",
+						    at_lane(e, &guard->at, low), guard->size));
+		else
+			test = both(e, test,
+				    vitro_emit_text(e, "%s >= 0 && %s < %" PRId64,
+						    at_lane(e, &guard->at, low),
+						    at_lane(e, &guard->at, high), guard->size));
+	}
+	return test ?: "1";
+}
+
+const char *vitro_emit_inside(struct vitro_emitter *e, const struct vitro_insn *load)
+{
+	const char *first = "0";
+
+	return between(e, load, first, first);
+}
+
+static bool guards_are_uniform(const struct vitro_emitter *e, const struct vitro_insn *load)
+{
+	for (int i = 0; i < load->n_guards; i++)
+		if (lane_stride(e, &load->guards[i].at))
+			return false;
+	return true;
+}
+
+static bool is_uniform(const struct vitro_emitter *e, const struct vitro_insn *insn)
+{
+	if (!e->dialect->lanes || e->lane_dim < 0)
+		return true;
+	for (int i = 0; i < 3; i++)
+		if (insn->operands[i] >= 0 && !e->uniform[insn->operands[i]])
+			return false;
+	return vitro_insn_can_fault(insn) ||
+	       (!lane_stride(e, &insn->at) && guards_are_uniform(e, insn));
+}
+
+void vitro_emit_define(struct vitro_emitter *e, int insn, const char *value)
+{
+	if (e->failed)
+		return;
+	vitro_emit(e, "%s %s = %s;", vitro_emit_type(e, e->kernel->insns[insn].dtype),
+		   vitro_emit_name(e, insn), value);
+	e->uniform[insn] = !e->dialect->lanes || e->lane_dim < 0;
+}
+
+/* A load whose lanes, all inside, lie evenly spaced. */
+static const char *even_load(struct vitro_emitter *e, const struct vitro_insn *load)
+{
+	const char *type = vitro_storage_type(load->dtype), *arg = vitro_emit_arg(e, load->arg);
+	const char *at = vitro_emit_affine(e, &load->at), *stored;
+	int64_t stride = lane_stride(e, &load->at);
+
+	if (load->operands[1] >= 0)
+		at = vitro_emit_text(e, "%s + %s", at, lane_value(e, load->operands[1], "0"));
+	if (!stride)
+		stored = emit_splat(e, type, vitro_emit_text(e, "%s[%s]", arg, at));
+	else if (stride == 1)
+		stored = vitro_emit_text(e, "load_%sx(&%s[%s], %s)", type, arg, at, e->live_lanes);
+	else
+		stored = vitro_emit_text(e, "gather_%sx(&%s[%s], %" PRId64 ", %s)", type, arg, at,
+					 stride, e->live_lanes);
+	return vitro_emit_from_storage(e, load->dtype, stored);
+}
+
+/* A load, one lane at a time. */
+static const char *uneven_load(struct vitro_emitter *e, const struct vitro_insn *load)
+{
+	const char *lane = "l", *at = at_lane(e, &load->at, lane);
+	const char *inside =
+		vitro_emit_text(e, "l < %s && %s", e->live_lanes, between(e, load, lane, lane));
+	const char *value;
+
+	if (load->operands[1] >= 0)
+		at = vitro_emit_text(e, "%s + %s", at, lane_value(e, load->operands[1], lane));
+	value = vitro_emit_from_storage(e, load->dtype,
+					vitro_emit_text(e, "EACH(%sx, %s ? %s[%s] : 0)",
+							vitro_storage_type(load->dtype), inside,
+							vitro_emit_arg(e, load->arg), at));
+	if (!load->n_guards)
+		return value;
+	return emit_op(e, VITRO_OP_SELECT, load->dtype,
+		       (const char *[3]){ vitro_emit_text(e, "EACH(i32x, -(%s))", inside), value,
+					  vitro_emit_name(e, load->operands[0]) });
+}
+
+static const char *load_value(struct vitro_emitter *e, const struct vitro_insn *load)
+{
+	const char *fill, *last;
+
+	if (load->operands[1] >= 0 && !e->uniform[load->operands[1]])
+		return uneven_load(e, load);
+	if (!load->n_guards)
+		return even_load(e, load);
+	fill = vitro_emit_name(e, load->operands[0]);
+	if (guards_are_uniform(e, load))
+		return vitro_emit_text(e, "%s ? %s : %s", vitro_emit_inside(e, load),
+				       even_load(e, load), fill);
+
+	/* Only a vector that straddles an edge needs its lanes taken apart. */
+	last = vitro_emit_text(e, "(%s - 1)", e->live_lanes);
+	return vitro_emit_text(e, "%s ? %s : %s ? %s : %s", between(e, load, "0", last),
+			       even_load(e, load), between(e, load, last, "0"),
+			       uneven_load(e, load), fill);
+}
+
+static void emit_store(struct vitro_emitter *e, const struct vitro_insn *store)
+{
+	const char *type = vitro_storage_type(store->dtype), *arg = vitro_emit_arg(e, store->arg);
+	const char *value = vitro_emit_name(e, store->operands[0]);
+	const char *at = vitro_emit_affine(e, &store->at);
+	int64_t stride = lane_stride(e, &store->at);
+
+	if (store->canonical)
+		value = vitro_emit_text(e, "canonical_%s(%s)", vitro_emit_type(e, store->dtype),
+					value);
+	value = vitro_emit_to_storage(e, store->dtype, value);
+	if (!stride)
+		vitro_emit(e, "%s[%s] = %s%s;", arg, at, value, e->dialect->lanes ? "[0]" : "");
+	else if (stride == 1)
+		vitro_emit(e, "store_%sx(&%s[%s], %s, %s);", type, arg, at, value, e->live_lanes);
+	else
+		vitro_emit(e, "scatter_%sx(&%s[%s], %" PRId64 ", %s, %s);", type, arg, at, stride,
+			   value, e->live_lanes);
+}
+
+/* @scalar, which speaks of lane "l", for each real lane; once, where they are all the same. */
+static const char *each_live_lane(struct vitro_emitter *e, const struct vitro_insn *insn,
+				  const char *scalar)
+{
+	if (!e->dialect->lanes)
+		return scalar;
+	if (is_uniform(e, insn))
+		return vitro_emit_text(e, "ONCE(i64x, %s)", scalar);
+	return vitro_emit_text(e, "EACH(i64x, l < %s ? %s : 0)", e->live_lanes, scalar);
+}
+
+static const char *offset_value(struct vitro_emitter *e, int index)
+{
+	const struct vitro_insn *insn = &e->kernel->insns[index];
+	const char *offset = vitro_emit_text(
+		e, "checked_index(frame, %d, %s, %s, %" PRId64 ") * %" PRId64, index,
+		at_lane(e, &insn->at, "l"), lane_value(e, insn->operands[0], "l"), insn->index.size,
+		insn->index.stride);
+
+	if (insn->operands[1] >= 0)
+		offset = vitro_emit_text(e, "%s + %s", offset,
+					 lane_value(e, insn->operands[1], "l"));
+	return each_live_lane(e, insn, offset);
+}
+
+static void check_divisor(struct vitro_emitter *e, int index)
+{
+	const struct vitro_insn *insn = &e->kernel->insns[index];
+	const char *check =
+		vitro_emit_text(e, "checked_divisor(frame, %d, %s, %s != 0)", index,
+				at_lane(e, &insn->at, "l"), lane_value(e, insn->operands[1], "l"));
+
+	vitro_emit(e, "%s;", each_live_lane(e, insn, check));
+}
+
+/* Against a constant that is a number, one hardware instruction gets NaN right. */
+static const char *bounded_value(struct vitro_emitter *e, const struct vitro_insn *insn,
+				 const char *const operands[3])
+{
+	const struct vitro_insn *bound = &e->kernel->insns[insn->operands[1]];
+	bool lower = insn->op == VITRO_OP_MAX;
+
+	if (!e->dialect->lanes || vitro_dtype_widened(insn->dtype) != VITRO_F32 ||
+	    bound->kind != VITRO_INSN_LITERAL || isnan(bound->literal.f))
+		return NULL;
+	if (bound->literal.f != 0)
+		return vitro_emit_text(e, "%s_f32x(%s, %s)", lower ? "greater" : "lesser",
+				       operands[1], operands[0]);
+	if (lower && !signbit(bound->literal.f))
+		return vitro_emit_text(e, "relu_f32x(%s)", operands[0]);
+	return NULL;
+}
+
+static const char *computed_value(struct vitro_emitter *e, const struct vitro_insn *insn)
+{
+	const char *operands[3] = { NULL }, *value = NULL;
+	enum vitro_dtype dtype = insn->dtype;
+
+	for (int i = 0; i < 3 && insn->operands[i] >= 0; i++) {
+		operands[i] = vitro_emit_name(e, insn->operands[i]);
+		dtype = e->kernel->insns[insn->operands[i]].dtype;
+	}
+	if (insn->op == VITRO_OP_CONVERT)
+		return emit_convert(e, dtype, insn->dtype, operands[0]);
+	if (insn->op == VITRO_OP_MAX || insn->op == VITRO_OP_MIN)
+		value = bounded_value(e, insn, operands);
+	return value ?: emit_op(e, insn->op, dtype, operands);
+}
+
+static const char *index_value(struct vitro_emitter *e, const struct vitro_insn *insn)
+{
+	const char *first = emit_splat(e, "i64", vitro_emit_affine(e, &insn->at));
+
+	if (!lane_stride(e, &insn->at))
+		return first;
+	return vitro_emit_text(e, "%s + CONVERT(LANE_NUMBERS, i64x) * %" PRId64, first,
+			       lane_stride(e, &insn->at));
+}
+
+static const char *value_of(struct vitro_emitter *e, int index)
+{
+	const struct vitro_insn *insn = &e->kernel->insns[index];
+
+	switch (insn->kind) {
+	case VITRO_INSN_LITERAL:
+		return vitro_emit_literal(e, insn->dtype, insn->literal);
+	case VITRO_INSN_INDEX:
+		return index_value(e, insn);
+	case VITRO_INSN_OFFSET:
+		return offset_value(e, index);
+	case VITRO_INSN_LOAD:
+		return load_value(e, insn);
+	default:
+		return computed_value(e, insn);
+	}
+}
+
+void vitro_emit_insn(struct vitro_emitter *e, int index)
+{
+	const struct vitro_insn *insn = &e->kernel->insns[index];
+
+	if (e->failed)
+		return;
+	if (insn->kind == VITRO_INSN_STORE) {
+		emit_store(e, insn);
+		return;
+	}
+	if (insn->kind == VITRO_INSN_COMPUTE && vitro_insn_can_fault(insn))
+		check_divisor(e, index);
+	vitro_emit_define(e, index, value_of(e, index));
+	e->uniform[index] = is_uniform(e, insn);
+}
+
+const char *vitro_emit_fold_step(struct vitro_emitter *e, const struct vitro_insn *fold,
+				 const char *sum)
+{
+	const char *value = vitro_emit_name(e, fold->operands[0]);
+
+	if (fold->operands[1] < 0)
+		return vitro_emit_binary(e, fold->op, fold->dtype, sum, value);
+	return vitro_emit_multiply_add(e, fold->dtype, value, vitro_emit_name(e, fold->operands[1]),
+				       sum);
+}

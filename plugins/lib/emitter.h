@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What the emitter's files share. */
+#ifndef VITRO_LIB_EMITTER_H
+#define VITRO_LIB_EMITTER_H
+
+#include <vitro/emit.h>
+
+/* Stands on both sides of the user's names, which must not keep two kernels from being one. */
+#define NAME_MARK "\001"
+
+/* Stands for the routine's number, until it has one. */
+#define NUMBER_MARK "\002"
+
+/* @text with only letters, digits and the characters in @also; "_" stands for the rest. */
+const char *emit_plain(struct vitro_emitter *e, const char *text, const char *also);
+
+/* The type of one lane of a register. */
+const char *emit_lane_type(enum vitro_dtype dtype);
+
+/* "x" after the name of a type or function that takes vectors. */
+static inline const char *emit_suffix(const struct vitro_emitter *e)
+{
+	return e->dialect->lanes ? "x" : "";
+}
+
+/* The value @scalar in every lane. */
+const char *emit_splat(struct vitro_emitter *e, const char *lane_type, const char *scalar);
+
+/* Operands are names, or other expressions that "[l]" can follow. NULL ends fewer than three. */
+const char *emit_op(struct vitro_emitter *e, enum vitro_op op, enum vitro_dtype operand_dtype,
+		    const char *const operands[3]);
+const char *emit_convert(struct vitro_emitter *e, enum vitro_dtype from, enum vitro_dtype to,
+			 const char *value);
+
+#endif

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * f32 maths on vectors, after vector.jit.h. Each polynomial is a minimax fit on
+ * the range beside it, and each function is within 2 units in the last place.
+ */
+
+#define SIGN_BIT 0x80000000U
+
+INLINE f32x greater_f32x(f32x a, f32x b)
+{
+	return GREATER(a, b);
+}
+
+INLINE f32x lesser_f32x(f32x a, f32x b)
+{
+	return LESSER(a, b);
+}
+
+/* Asked both ways round, one answer holds the NaN, or the zero with a sign. */
+INLINE f32x min_f32x(f32x a, f32x b)
+{
+	return (f32x)((u32x)lesser_f32x(a, b) | (u32x)lesser_f32x(b, a));
+}
+
+INLINE f32x max_f32x(f32x a, f32x b)
+{
+	u32x one = (u32x)greater_f32x(a, b), other = (u32x)greater_f32x(b, a);
+
+	return (f32x)((one | other) ^ ((one ^ other) & SIGN_BIT));
+}
+
+INLINE f32x abs_f32x(f32x x)
+{
+	return (f32x)((u32x)x & ~SIGN_BIT);
+}
+
+INLINE f32x relu_f32x(f32x x)
+{
+	return abs_f32x(greater_f32x(splat_f32x(0), x));
+}
+
+INLINE f32x with_sign_f32x(f32x size, f32x sign)
+{
+	return (f32x)((u32x)size | ((u32x)sign & SIGN_BIT));
+}
+
+INLINE f32x sqrt_f32x(f32x x)
+{
+	return SQRT(x);
+}
+
+/* From 2^23 up, every f32 is whole. */
+INLINE f32x round_f32x(f32x x)
+{
+	f32x a = abs_f32x(x);
+
+	return with_sign_f32x(select_f32x(a < 0x1p23f, a + 0x1p23f - 0x1p23f, a), x);
+}
+
+INLINE f32x floor_f32x(f32x x)
+{
+	f32x near = round_f32x(x);
+
+	return select_f32x(near > x, near - 1, near);
+}
+
+INLINE f32x ceil_f32x(f32x x)
+{
+	return -floor_f32x(-x);
+}
+
+/* One step of Horner's rule. */
+INLINE f32x step_f32x(f32x sum, f32x x, f32 coefficient)
+{
+	return fma_f32x(sum, x, splat_f32x(coefficient));
+}
+
+/* x * 2^n for a whole n, in two steps so that subnormals round once. */
+INLINE f32x scale_f32x(f32x x, f32x n)
+{
+#ifdef SCALE
+	return SCALE(x, n);
+#else
+	i32x all = CONVERT(n, i32x), half = all >> 1;
+
+	return x * (f32x)((half + 127) << 23) * (f32x)((all - half + 127) << 23);
+#endif
+}
+
+/* e^r for |r| up to ln(2) / 2. */
+INLINE f32x small_exp_f32x(f32x r)
+{
+	f32x p = step_f32x(splat_f32x(0.00138203229f), r, 0.00836867653f);
+
+	p = step_f32x(step_f32x(step_f32x(p, r, 0.0416682698f), r, 0.166665211f), r, 0.49999994f);
+	return step_f32x(step_f32x(p, r, 1), r, 1);
+}
+
+/* ln(2) in two parts, the first short enough to multiply exactly. */
+#define LN2_HIGH 0x1.62e4p-1f
+#define LN2_LOW 0x1.7f7d1cp-20f
+
+INLINE f32x exp_f32x(f32x x)
+{
+	f32x n, r;
+
+	x = lesser_f32x(splat_f32x(89), greater_f32x(splat_f32x(-104), x));
+	n = step_f32x(x, splat_f32x(1.44269502f), 0x1.8p23f) - 0x1.8p23f;
+	r = fma_f32x(n, splat_f32x(-LN2_LOW), fma_f32x(n, splat_f32x(-LN2_HIGH), x));
+	return scale_f32x(small_exp_f32x(r), n);
+}
+
+/* x is (1 + m) * 2^n, with 1 + m between the roots of 1/2 and 2. */
+INLINE f32x log_f32x(f32x x)
+{
+	i32x tiny = x < 0x1p-126f;
+	i32x bits = (i32x)select_f32x(tiny, x * 0x1p23f, x);
+	i32x power = (bits - 0x3f3504f3) >> 23;
+	f32x m = (f32x)(bits - (power << 23)) - 1;
+	f32x n = CONVERT(power - (tiny & 23), f32x);
+	f32x p = step_f32x(splat_f32x(-0.0762317032f), m, 0.129147291f);
+
+	p = step_f32x(step_f32x(step_f32x(p, m, -0.132475004f), m, 0.141805962f), m, -0.166084304f);
+	p = step_f32x(step_f32x(step_f32x(p, m, 0.200020134f), m, -0.250016093f), m, 0.333333254f);
+	p = fma_f32x(step_f32x(p, m, -0.499999881f) * m, m, n * LN2_LOW) + m;
+	p = fma_f32x(n, splat_f32x(LN2_HIGH), p);
+	p = select_f32x(x < INF_F32, p, x);
+	return select_f32x(x <= 0, select_f32x(x < 0, splat_f32x(NAN_F32), splat_f32x(-INF_F32)),
+			   p);
+}
+
+INLINE f32x tanh_f32x(f32x x)
+{
+	f32x a = abs_f32x(x), s = a * a;
+	f32x p = step_f32x(splat_f32x(-0.00571544282f), s, 0.0206490625f);
+
+	p = step_f32x(step_f32x(step_f32x(p, s, -0.0537429973f), s, 0.133314848f), s,
+		      -0.333332837f);
+	return with_sign_f32x(
+		select_f32x(a < 0.625f, fma_f32x(p * s, a, a), 1 - 2 / (exp_f32x(a + a) + 1)), x);
+}
+
+/* Near 0, an odd polynomial. From there to 4, where it is 1, a polynomial for log2(erfc). */
+INLINE f32x erf_f32x(f32x x)
+{
+	f32x a = lesser_f32x(splat_f32x(4), abs_f32x(x)), s = a * a, n;
+	f32x p = step_f32x(splat_f32x(-0.00060061767f), s, 0.00499675749f);
+	f32x q = step_f32x(splat_f32x(0.000260508095f), a, -0.00420139497f);
+
+	p = step_f32x(step_f32x(step_f32x(p, s, -0.0267694704f), s, 0.112819076f), s,
+		      -0.376125038f);
+	p = fma_f32x(step_f32x(p, s, 0.128379151f), a, a);
+	q = step_f32x(step_f32x(step_f32x(q, a, 0.0314155221f), a, -0.148781776f), a,
+		      -0.920386553f);
+	q = step_f32x(step_f32x(q, a, -1.62632573f), a, -0.000397287542f);
+	n = q + 0x1.8p23f - 0x1.8p23f;
+	q = 1 - scale_f32x(small_exp_f32x((q - n) * 0.693147182f), n);
+	return with_sign_f32x(select_f32x(a < 0.875f, p, q), x);
+}

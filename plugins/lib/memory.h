@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#ifndef VITRO_LIB_MEMORY_H
+#define VITRO_LIB_MEMORY_H
+
+#include <vitro/code.h>
+
+/* Give each buffer that a launch uses its region and offset. */
+int plan_memory(struct vitro_code *code);
+
+#endif

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The planner's working copy of a graph, which each pass fills in further. */
+#ifndef VITRO_LIB_PLANNER_H
+#define VITRO_LIB_PLANNER_H
+
+#include <vitro/plan.h>
+
+/* Where an item's elements lie in the buffer of a root: an item that is no view. */
+struct view {
+	int root;
+	int64_t offset;
+	int64_t stride[VITRO_MAX_RANK];
+};
+
+enum item_kind {
+	ITEM_SOURCE, /* an input or a constant */
+	ITEM_EMPTY, /* has no elements, so nothing computes it */
+	ITEM_VIEW,
+	ITEM_COMPUTED,
+};
+
+/*
+ * A graph node, or a step that the planner added. Two ops mean more here: a
+ * CONVERT to the same type is a copy, and a computed CONSTANT is all @fill.
+ */
+struct item {
+	/* rewrite.c */
+	enum item_kind kind;
+	enum vitro_op op;
+	struct vitro_type type;
+	const union vitro_attrs *attrs;
+	int n_operands;
+	int *operands;
+	int node;
+	enum vitro_stage stage;
+	union vitro_scalar fill;
+	int64_t chunk; /* a reduction's first step: its first axis counts chunks */
+	int output; /* the output that it is stored to, or -1 */
+	bool visible; /* the user has a name for it */
+	int tap; /* or -1 */
+	bool optional; /* a copy that is a view unless the reshape after it needs more */
+
+	/* layout.c */
+	int order[VITRO_MAX_RANK]; /* axes, outermost in memory first */
+	bool pinned;
+	struct view view;
+
+	/* fuse.c */
+	int group; /* or -1 */
+	int next; /* in its group, or -1 */
+	bool inner;
+	int phase;
+	bool stored;
+
+	/* build.c */
+	int buffer; /* or -1 */
+	int insn;
+};
+
+/* Items that one kernel computes. */
+struct group {
+	int first; /* or -1, once merged into another */
+	int count;
+	int anchor; /* its first reduction, window or contraction, or -1 */
+	int position; /* it runs in the place of this item */
+	int turn; /* orders the groups of one position */
+	bool open; /* nothing outside it has used it, so it can still run later */
+};
+
+struct planner {
+	struct vitro_plan *plan;
+	const struct vitro_plan_options *options;
+	struct vitro_arena scratch;
+	struct item *items;
+	int n_items;
+	int item_capacity;
+	struct group *groups;
+	int n_groups;
+};
+
+int plan_rewrite(struct planner *p);
+void plan_layouts(struct planner *p);
+int plan_fuse(struct planner *p);
+int plan_build_kernels(struct planner *p);
+
+int plan_add_buffer(struct vitro_plan *plan, const struct vitro_buffer *buffer);
+
+void order_row_major(int *order, int rank);
+void order_channels_last(int *order, int rank);
+void order_strides(const struct vitro_type *type, const int *order, int64_t *strides);
+
+/* The axes of @item by how it lies in memory. False where broadcasting leaves that open. */
+bool order_of_view(const struct item *item, int *order);
+
+/* How many elements a reduction over @axes folds into one. */
+int64_t folded_count(const struct vitro_type *type, uint32_t axes);
+
+static inline struct item *operand_of(const struct planner *p, const struct item *item, int i)
+{
+	return &p->items[item->operands[i]];
+}
+
+static inline struct item *root_of(const struct planner *p, const struct item *item)
+{
+	return &p->items[item->view.root];
+}
+
+/* One output channel in each group leaves no product of matrices. */
+static inline bool is_depthwise(const struct item *conv)
+{
+	return conv->attrs->conv.groups == conv->type.shape[1];
+}
+
+/* Whether operand @i is used at the item's own position, so that it can come from a register. */
+static inline bool used_in_place(const struct item *item, int i)
+{
+	enum vitro_op_class op_class = vitro_op_info(item->op)->op_class;
+
+	return op_class == VITRO_CLASS_ELEMENTWISE || op_class == VITRO_CLASS_COMPARISON ||
+	       item->op == VITRO_OP_REDUCE || (item->op == VITRO_OP_GATHER && i > 0);
+}
+
+#endif
