@@ -1,1 +1,32 @@
 ## SPDX-License-Identifier: Apache-2.0
+
+cpu_preludes = plugins/cpu/dialect.jit.h plugins/cpu/frame.jit.h plugins/cpu/sums.jit.c
+
+plugin_LTLIBRARIES += plugins/cpu/cpu.la
+plugins_cpu_cpu_la_SOURCES = \
+	plugins/cpu/binary.c \
+	plugins/cpu/columns.c \
+	plugins/cpu/compiler.c \
+	plugins/cpu/compiler.h \
+	plugins/cpu/cpu.c \
+	plugins/cpu/cpu.h \
+	plugins/cpu/executable.c \
+	plugins/cpu/float-mode.h \
+	plugins/cpu/launch.c \
+	plugins/cpu/pool.c \
+	plugins/cpu/pool.h \
+	plugins/cpu/product.c \
+	plugins/cpu/rows.c \
+	plugins/cpu/schedule.c \
+	plugins/cpu/schedule.h \
+	plugins/cpu/target.c \
+	plugins/cpu/target.h \
+	plugins/cpu/tile.c \
+	plugins/cpu/tile.h \
+	plugins/cpu/watch.c
+plugins_cpu_cpu_la_CFLAGS = $(AM_CFLAGS) $(HWLOC_CFLAGS) $(embed_cflags)
+plugins_cpu_cpu_la_LDFLAGS = $(plugin_ldflags)
+plugins_cpu_cpu_la_LIBADD = $(libcompiler) $(libvitro) $(HWLOC_LIBS) -lm
+$(plugins_cpu_cpu_la_OBJECTS): $(cpu_preludes)
+dist_confd_DATA += plugins/cpu/cpu.conf
+EXTRA_DIST += $(cpu_preludes)

@@ -1,1 +1,23 @@
 ## SPDX-License-Identifier: Apache-2.0
+## These run on the backend that VITRO_BACKEND names.
+
+check_LTLIBRARIES += tests/backend/libprogram.la
+tests_backend_libprogram_la_SOURCES = \
+	tests/backend/check.c \
+	tests/backend/meaning.c \
+	tests/backend/program.c \
+	tests/backend/program.h
+backend_test_ldadd = tests/backend/libprogram.la $(test_ldadd)
+
+backend_tests = \
+	tests/backend/faults \
+	tests/backend/numbers \
+	tests/backend/random \
+	tests/backend/shapes
+tests_backend_faults_LDADD = $(backend_test_ldadd)
+tests_backend_numbers_LDADD = $(backend_test_ldadd)
+tests_backend_shapes_LDADD = $(backend_test_ldadd)
+tests_backend_random_LDADD = $(backend_test_ldadd)
+
+check_PROGRAMS += $(backend_tests)
+TESTS += $(backend_tests)

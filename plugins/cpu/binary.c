@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: Apache-2.0
+/* From routines to loaded code: group them into files, compile what the cache lacks, and load. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "compiler.h"
+#include "cpu.h"
+
+/* Starting the compiler costs as much as a few kernels do, so each file gets a good many. */
+#define FILE_SIZE (24 << 10)
+
+VITRO_EMBED(frame_prelude, "plugins/cpu/frame.jit.h");
+VITRO_EMBED(dialect_prelude, "plugins/cpu/dialect.jit.h");
+VITRO_EMBED(sums_source, "plugins/cpu/sums.jit.c");
+
+/* A file of routines; with none, it is the one that sums stages. */
+struct unit {
+	int first;
+	int end;
+	struct vitro_cache_key key;
+	char *draft; /* while it is being compiled */
+	struct cpu_compilation compilation;
+};
+
+struct build {
+	struct vitro_context *ctx;
+	const struct cpu_device *device;
+	const struct vitro_code *code;
+	struct cpu_compiler compiler;
+	struct vitro_cache *cache;
+	struct unit *units;
+	int n_units;
+};
+
+static void group_routines(struct build *b)
+{
+	const struct vitro_code *code = b->code;
+	size_t size = FILE_SIZE;
+
+	for (int i = 0; i < code->n_routines; i++) {
+		if (size >= FILE_SIZE || i == code->first_side_routine) {
+			b->units[b->n_units++].first = i;
+			size = 0;
+		}
+		b->units[b->n_units - 1].end = i + 1;
+		size += code->routines[i].helper ? 0 : strlen(code->routines[i].text);
+	}
+	b->n_units += code->plan->n_taps > 0;
+}
+
+static char *source_of(const struct build *b, const struct unit *unit)
+{
+	char *source = NULL;
+	size_t size;
+	FILE *out = open_memstream(&source, &size);
+	int status;
+
+	if (!out) {
+		vitro_fail_memory(b->ctx);
+		return NULL;
+	}
+	fprintf(out, "#define LANES %d\n%s%s%s%s%s%s", b->device->target.isa->lanes, frame_prelude,
+		dialect_prelude, vitro_prelude_scalar(), vitro_prelude_vector(),
+		vitro_prelude_maths(), unit->end ? "" : sums_source);
+	status = vitro_code_write(b->code, unit->first, unit->end, out);
+	if (ferror(out) | fclose(out))
+		status = vitro_fail_memory(b->ctx);
+	if (!status)
+		return source;
+	free(source);
+	return NULL;
+}
+
+static int show_source(const struct build *b, const struct unit *unit, const char *source)
+{
+	const char *folder = vitro_param_string(b->device->plugin, "source_dir");
+	int status = 0;
+	char *path;
+	FILE *file;
+
+	if (!*folder)
+		return 0;
+	if (asprintf(&path, "%s/%s.c", folder, unit->key.hex) < 0)
+		return vitro_fail_memory(b->ctx);
+	file = fopen(path, "we");
+	if (!file || ((fputs(source, file) < 0) | fclose(file)))
+		status = vitro_fail(b->ctx, VITRO_ESYSTEM, "cannot write '%s': %s", path,
+				    strerror(errno));
+	free(path);
+	return status;
+}
+
+static void drop_draft(struct unit *unit)
+{
+	unlink(unit->draft);
+	free(unit->draft);
+	unit->draft = NULL;
+}
+
+static int compile_unless_cached(struct build *b, struct unit *unit, const char *source)
+{
+	size_t size;
+	void *cached = vitro_cache_read(b->cache, &unit->key, &size);
+	int fd, status;
+
+	if (cached) {
+		free(cached);
+		return 0;
+	}
+	vitro_log(b->ctx, VITRO_LOG_INFO, "compiling %s", unit->key.hex);
+	fd = vitro_cache_draft(b->cache, &unit->key, &unit->draft);
+	if (fd < 0)
+		return fd;
+	close(fd);
+	status = cpu_compiler_start(&b->compiler, source, unit->draft, &unit->compilation);
+	if (status)
+		drop_draft(unit);
+	return status;
+}
+
+static int start_unit(struct build *b, struct unit *unit)
+{
+	char *source = source_of(b, unit);
+	int status;
+
+	if (!source)
+		return VITRO_ENOMEM;
+	unit->key = vitro_cache_key(b->compiler.identity, source);
+	status = show_source(b, unit, source) ?: compile_unless_cached(b, unit, source);
+	free(source);
+	return status;
+}
+
+static int keep_draft(struct build *b, const struct unit *unit)
+{
+	struct vitro_mapping *object = vitro_map_file(b->ctx, unit->draft);
+	int status;
+
+	if (!object)
+		return vitro_error_status(b->ctx);
+	if (object->size)
+		status = vitro_cache_write(b->cache, &unit->key, object->data, object->size);
+	else
+		status = vitro_fail(b->ctx, VITRO_ESYSTEM, "the C compiler '%s' wrote nothing",
+				    b->compiler.path);
+	vitro_mapping_unref(object);
+	return status;
+}
+
+static int finish_unit(struct build *b, struct unit *unit)
+{
+	int status;
+
+	if (!unit->draft)
+		return 0;
+	status = cpu_compiler_finish(&b->compiler, &unit->compilation) ?: keep_draft(b, unit);
+	drop_draft(unit);
+	return status;
+}
+
+/* One more than there are cores, as they are awaited in order and some take longer. */
+static int compile_units(struct build *b)
+{
+	int started = 0, status = 0;
+
+	for (int finished = 0; finished < started || (!status && finished < b->n_units);
+	     finished++) {
+		while (!status && started < b->n_units &&
+		       started - finished <= b->device->target.cores)
+			status = start_unit(b, &b->units[started++]);
+		status = finish_unit(b, &b->units[finished]) ?: status;
+	}
+	return status;
+}
+
+static int find_symbol(struct build *b, void *library, const char *name, void *function)
+{
+	void *symbol = dlsym(library, name);
+
+	memcpy(function, &symbol, sizeof(symbol));
+	return symbol ? 0 :
+			vitro_fail(b->ctx, VITRO_ESYSTEM, "cannot load a kernel: %s", dlerror());
+}
+
+static int load_unit(struct build *b, const struct unit *unit, struct cpu_binary *binary)
+{
+	char *path = vitro_cache_path(b->cache, &unit->key), name[32];
+	void *library;
+	int status = 0;
+
+	if (!path)
+		return vitro_fail_memory(b->ctx);
+	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	free(path);
+	if (!library)
+		return vitro_fail(b->ctx, VITRO_ESYSTEM, "cannot load kernels: %s", dlerror());
+	binary->libraries[binary->n_libraries++] = library;
+	if (!unit->end)
+		return find_symbol(b, library, "sum_stage", &binary->sum_stage);
+	for (int i = unit->first; i < unit->end && !status; i++) {
+		snprintf(name, sizeof(name), VITRO_ROUTINE_PREFIX "%d", i);
+		if (!b->code->routines[i].helper)
+			status = find_symbol(b, library, name, &binary->kernels[i]);
+	}
+	return status;
+}
+
+static int build_units(struct build *b, struct cpu_binary *binary)
+{
+	int status = cpu_compiler_find(&b->compiler, b->device->plugin, b->device->target.isa);
+
+	if (status)
+		goto clear_compiler;
+	b->cache = vitro_cache_open(b->device->plugin);
+	status = b->cache ? compile_units(b) : vitro_error_status(b->ctx);
+	for (int i = 0; i < b->n_units && !status; i++)
+		status = load_unit(b, &b->units[i], binary);
+	vitro_cache_close(b->cache);
+clear_compiler:
+	cpu_compiler_clear(&b->compiler);
+	return status;
+}
+
+int cpu_binary_build(struct cpu_binary *binary, const struct cpu_device *device,
+		     const struct vitro_code *code)
+{
+	struct build b = { device->base.ctx, device, code };
+	int room = code->n_routines + 1, status;
+
+	b.units = calloc(room, sizeof(*b.units));
+	binary->libraries = calloc(room, sizeof(*binary->libraries));
+	binary->kernels = calloc(room, sizeof(*binary->kernels));
+	if (b.units && binary->libraries && binary->kernels) {
+		group_routines(&b);
+		status = build_units(&b, binary);
+	} else {
+		status = vitro_fail_memory(b.ctx);
+	}
+	free(b.units);
+	return status;
+}
+
+void cpu_binary_clear(struct cpu_binary *binary)
+{
+	for (int i = 0; i < binary->n_libraries; i++)
+		dlclose(binary->libraries[i]);
+	free(binary->libraries);
+	free(binary->kernels);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Running the system's C compiler: by argv, with no shell, and with the source on its input. */
+#ifndef VITRO_CPU_COMPILER_H
+#define VITRO_CPU_COMPILER_H
+
+#include <sys/types.h>
+
+#include "target.h"
+
+struct cpu_compiler {
+	struct vitro_context *ctx;
+	const struct cpu_isa *isa;
+	char *path;
+	char *identity; /* changes with the compiler, or its flags */
+};
+
+struct cpu_compilation {
+	pid_t pid;
+	int messages; /* what the compiler says is read from here */
+};
+
+int cpu_compiler_find(struct cpu_compiler *compiler, struct vitro_plugin *plugin,
+		      const struct cpu_isa *isa);
+void cpu_compiler_clear(struct cpu_compiler *compiler);
+
+/* Start to make the shared object @output. Each start that succeeds needs its finish. */
+int cpu_compiler_start(const struct cpu_compiler *compiler, const char *source, const char *output,
+		       struct cpu_compilation *compilation);
+int cpu_compiler_finish(const struct cpu_compiler *compiler, struct cpu_compilation *compilation);
+
+#endif

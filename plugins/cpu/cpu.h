@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The CPU backend's device, and the executables that it makes. */
+#ifndef VITRO_CPU_CPU_H
+#define VITRO_CPU_CPU_H
+
+#include <pthread.h>
+
+#include <vitro/compiler.h>
+
+#include "float-mode.h"
+#include "frame.jit.h"
+#include "pool.h"
+#include "target.h"
+
+struct cpu_device {
+	struct vitro_device base;
+	struct vitro_plugin *plugin;
+	struct cpu_target target;
+	int threads;
+	struct cpu_pool *pool;
+};
+
+/* Compiled routines, and the libraries that hold them. */
+struct cpu_binary {
+	int n_libraries;
+	void **libraries;
+	cpu_kernel_fn **kernels; /* by routine */
+	cpu_sums_fn *sum_stage; /* where there are taps */
+};
+
+/* A tap that somebody asked for. */
+struct cpu_watch {
+	const struct vitro_kernel_tap *tap;
+	int slot; /* among the kernel's taps */
+	int stream;
+	struct vitro_tensor *values; /* while its launch runs */
+};
+
+/* A launch, ready to run. */
+struct cpu_step {
+	struct cpu_executable *executable;
+	const struct vitro_launch *launch;
+	cpu_kernel_fn *kernel;
+	void **args;
+	int tasks;
+	int n_watches;
+	struct cpu_watch *watches;
+};
+
+struct cpu_worker {
+	struct cpu_frame frame __attribute__((aligned(128)));
+	const struct cpu_step *step;
+	uint64_t serial; /* of the launch that it last worked on */
+	struct vitro_stats *stats; /* of the task in hand, by watch */
+};
+
+/* An argument that each call sets. */
+struct cpu_binding {
+	void **arg;
+	const struct vitro_buffer *buffer;
+};
+
+struct cpu_block {
+	char *data;
+	size_t size;
+};
+
+struct cpu_executable {
+	struct vitro_executable base;
+	struct cpu_device *device;
+	struct vitro_plan *plan;
+	struct vitro_code code;
+	struct cpu_binary binary;
+	struct cpu_block regions[VITRO_REGION_COUNT];
+
+	int n_steps; /* that calls run */
+	struct cpu_step *steps;
+	int n_bindings;
+	struct cpu_binding *bindings;
+
+	struct cpu_block workspace; /* the workers, and what they point to */
+	struct cpu_worker *workers;
+	struct vitro_stats *task_stats; /* by task, then by watch */
+	uint64_t serial;
+
+	pthread_mutex_t fault_lock;
+	struct vitro_faults faults;
+};
+
+/* binary.c */
+int cpu_binary_build(struct cpu_binary *binary, const struct cpu_device *device,
+		     const struct vitro_code *code);
+void cpu_binary_clear(struct cpu_binary *binary);
+
+/* executable.c */
+struct vitro_executable *cpu_compile(struct vitro_device *device, const struct vitro_graph *graph,
+				     const struct vitro_tap *taps, int n_taps);
+void cpu_destroy(struct vitro_executable *executable);
+
+/* launch.c. @run is NULL at compile time, when nothing is watched. */
+int cpu_run_step(struct cpu_step *step, struct vitro_run *run);
+void cpu_report_fault(struct cpu_frame *frame, int insn, long element, long index);
+int cpu_launch(struct vitro_executable *executable, void *const *inputs, void *const *outputs,
+	       struct vitro_run *run);
+
+/* watch.c */
+int cpu_watch_begin(struct cpu_step *step);
+void cpu_watch_flush(struct cpu_frame *frame, int stream, int vectors, int elements, long stride);
+int cpu_watch_end(struct cpu_step *step, struct vitro_run *run, int status);
+
+/* The outer values of a kernel share stream 0, and each loop over inner ones has its own. */
+static inline int cpu_stream_of(const struct vitro_insn *insn)
+{
+	return insn->inner ? 1 + insn->phase : 0;
+}
+
+#endif

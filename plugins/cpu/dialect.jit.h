@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What the scalar prelude needs, in GNU C and with no header. */
+
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long i64;
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long u64;
+typedef float f32;
+typedef double f64;
+
+#define HAS_F64
+#define INLINE static inline __attribute__((always_inline))
+#define LIBM32(name) __builtin_##name##f
+#define LIBM64(name) __builtin_##name
+#define FRAME struct cpu_frame *
+#define report_fault(frame, insn, element, index) frame->fault(frame, insn, element, index)
+#define RARELY(test) __builtin_expect(test, 0)
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+
+union word {
+	f32 f;
+	u32 u;
+};
+
+#define bits_f32(x) ((union word){ .f = (x) }.u)
+#define from_bits_f32(x) ((union word){ .u = (x) }.f)
+
+/* A stretch of the folded dimensions that a product's left operand walks evenly. */
+struct piece {
+	i64 offset;
+	i64 length;
+};

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Making an executable: plan, compile, place the memory, and run what needs running only once. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "cpu.h"
+
+#define HUGE_PAGE ((size_t)2 << 20)
+#define CACHE_LINES 128
+
+/* A task is long enough to be worth waking a core for, and short enough to share out evenly. */
+#define TASK_CYCLES 8000
+#define TASK_LIMIT 512
+
+static const struct vitro_plan_options plan_options = {
+	.plain_contractions = true,
+	.row_limit = 32768,
+	.chunk = 16384,
+};
+
+static void release_block(struct cpu_block *block)
+{
+	if (block->data)
+		munmap(block->data, block->size);
+	block->data = NULL;
+}
+
+/* Zeroed, and on huge pages where it is large enough to fill some. */
+static int allocate_block(struct cpu_executable *x, struct cpu_block *block, size_t size)
+{
+	size_t slack = size >= HUGE_PAGE / 2 ? HUGE_PAGE : 0, skipped;
+	char *start;
+
+	if (!size)
+		return 0;
+	block->size = slack ? (size_t)vitro_round_up(size, HUGE_PAGE) : size;
+	start = mmap(NULL, block->size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		     -1, 0);
+	if (start == MAP_FAILED)
+		return vitro_fail(x->plan->ctx, VITRO_ENOMEM,
+				  "out of memory: the program needs a block of %zu bytes", size);
+	block->data = start;
+	if (!slack)
+		return 0;
+	skipped = -(uintptr_t)start % HUGE_PAGE;
+	block->data += skipped;
+	if (skipped)
+		munmap(start, skipped);
+	munmap(block->data + block->size, slack - skipped);
+	madvise(block->data, block->size, MADV_HUGEPAGE);
+	return 0;
+}
+
+/* NULL for an input or an output. */
+static void *address_of(const struct cpu_executable *x, const struct vitro_buffer *buffer)
+{
+	if (buffer->region != VITRO_REGION_NONE)
+		return x->regions[buffer->region].data + buffer->offset;
+	return buffer->constant ? vitro_tensor_data(buffer->constant) : NULL;
+}
+
+static int place_buffers(struct cpu_executable *x)
+{
+	int status = 0;
+
+	for (int i = 0; i < VITRO_REGION_COUNT && !status; i++)
+		status = allocate_block(x, &x->regions[i], x->code.region_size[i]);
+	for (int i = 0; i < x->plan->n_buffers && !status; i++) {
+		const struct vitro_buffer *buffer = &x->plan->buffers[i];
+
+		if (buffer->constant && buffer->region != VITRO_REGION_NONE)
+			memcpy(address_of(x, buffer), vitro_tensor_data(buffer->constant),
+			       buffer->size);
+	}
+	return status;
+}
+
+/* It ignores the thread count, so that statistics, which are merged by task, do too. */
+static int count_tasks(const struct vitro_launch *launch)
+{
+	int tasks = 1;
+
+	while (tasks < TASK_LIMIT && 2.0 * tasks * TASK_CYCLES <= launch->cost)
+		tasks *= 2;
+	return vitro_min(tasks, launch->units);
+}
+
+static int prepare_step(struct cpu_executable *x, struct cpu_step *step,
+			const struct vitro_launch *launch)
+{
+	const struct vitro_kernel *kernel = launch->kernel;
+
+	*step = (struct cpu_step){
+		.executable = x,
+		.launch = launch,
+		.kernel = x->binary.kernels[launch->routine],
+		.args = vitro_arena_alloc(&x->plan->arena, kernel->n_args, sizeof(*step->args)),
+		.tasks = count_tasks(launch),
+		.watches =
+			vitro_arena_alloc(&x->plan->arena, kernel->n_taps, sizeof(*step->watches)),
+	};
+	if (!step->args || !step->watches)
+		return vitro_fail_memory(x->plan->ctx);
+	for (int i = 0; i < kernel->n_args; i++)
+		step->args[i] = address_of(x, &x->plan->buffers[kernel->args[i].buffer]);
+	return 0;
+}
+
+static void attach_step(struct cpu_executable *x, struct cpu_step *step)
+{
+	const struct vitro_kernel *kernel = step->launch->kernel;
+
+	for (int i = 0; i < kernel->n_args; i++)
+		if (!step->args[i])
+			x->bindings[x->n_bindings++] =
+				(struct cpu_binding){ &step->args[i],
+						      &x->plan->buffers[kernel->args[i].buffer] };
+	for (int i = 0; i < kernel->n_taps; i++)
+		if (kernel->taps[i].wants)
+			step->watches[step->n_watches++] = (struct cpu_watch){
+				&kernel->taps[i], i,
+				cpu_stream_of(&kernel->insns[kernel->taps[i].insn])
+			};
+}
+
+/* The most that any launch needs. */
+struct demands {
+	size_t scratch;
+	size_t stages;
+	size_t marks;
+	size_t task_stats;
+	int args;
+};
+
+static struct demands find_demands(const struct vitro_code *code)
+{
+	struct demands most = { 0 };
+
+	for (const struct vitro_launch *l = code->launches; l < code->launches + code->n_launches;
+	     l++) {
+		const struct vitro_kernel *kernel = l->kernel;
+
+		most.scratch = vitro_max(most.scratch, vitro_round_up(l->scratch, CACHE_LINES));
+		most.stages = vitro_max(most.stages,
+					vitro_round_up(kernel->n_taps * STAGE_BYTES, CACHE_LINES));
+		if (kernel->n_taps)
+			most.marks = vitro_max(most.marks,
+					       (1 + kernel->n_phases) * STAGE_MARKS * sizeof(long));
+		most.task_stats = vitro_max(most.task_stats, count_tasks(l) * kernel->n_taps *
+								     sizeof(struct vitro_stats));
+		most.args += kernel->n_args;
+	}
+	return most;
+}
+
+static int prepare_workers(struct cpu_executable *x, const struct demands *most)
+{
+	int count = x->device->threads;
+	size_t each = sizeof(struct cpu_worker) + most->scratch + most->stages + most->marks;
+	int status = allocate_block(x, &x->workspace, count * each + most->task_stats);
+	char *next;
+
+	if (status)
+		return status;
+	x->workers = (struct cpu_worker *)x->workspace.data;
+	next = (char *)(x->workers + count);
+	for (int i = 0; i < count; i++) {
+		x->workers[i].frame = (struct cpu_frame){
+			.scratch = next,
+			.stages = next + most->scratch,
+			.marks = (long *)(next + most->scratch + most->stages),
+			.flush = cpu_watch_flush,
+			.fault = cpu_report_fault,
+		};
+		next += each - sizeof(struct cpu_worker);
+	}
+	x->task_stats = (struct vitro_stats *)next;
+	return 0;
+}
+
+/* Weights that now have a packed copy need not stay in memory twice. */
+static void evict_spent_constants(struct cpu_executable *x, int launch)
+{
+	const struct vitro_kernel *kernel = x->code.launches[launch].kernel;
+
+	for (int i = 0; i < kernel->n_args; i++) {
+		const struct vitro_buffer *buffer = &x->plan->buffers[kernel->args[i].buffer];
+
+		if (buffer->constant && !buffer->used_in_calls && buffer->last_launch == launch)
+			vitro_tensor_evict(buffer->constant);
+	}
+}
+
+static int prepare_steps(struct cpu_executable *x)
+{
+	struct demands most = find_demands(&x->code);
+	int status;
+
+	x->steps = vitro_arena_alloc(&x->plan->arena, x->code.n_launches, sizeof(*x->steps));
+	x->bindings = vitro_arena_alloc(&x->plan->arena, most.args, sizeof(*x->bindings));
+	if (!x->steps || !x->bindings)
+		return vitro_fail_memory(x->plan->ctx);
+	status = prepare_workers(x, &most);
+	for (int i = 0; i < x->code.n_launches && !status; i++) {
+		const struct vitro_launch *launch = &x->code.launches[i];
+		struct cpu_step *step = &x->steps[x->n_steps];
+
+		status = prepare_step(x, step, launch);
+		if (!status && vitro_launch_runs_once(launch)) {
+			status = cpu_run_step(step, NULL);
+			evict_spent_constants(x, i);
+		}
+		if (!status && vitro_launch_runs_in_calls(launch))
+			attach_step(x, &x->steps[x->n_steps++]);
+	}
+	release_block(&x->regions[VITRO_REGION_SETUP]);
+	return status;
+}
+
+static int build(struct cpu_executable *x)
+{
+	const struct cpu_target *target = &x->device->target;
+	struct vitro_dialect dialect = { .lanes = target->isa->lanes, .global = "" };
+	struct cpu_float_mode callers = cpu_float_mode_enter();
+	int status;
+
+	x->code = (struct vitro_code){ .plan = x->plan, .dialect = &dialect, .target = target };
+	status = vitro_code_build(&x->code, "cpu");
+	x->code.dialect = NULL;
+	status = status ?: cpu_binary_build(&x->binary, x->device, &x->code);
+	status = status ?: place_buffers(x);
+	status = status ?: prepare_steps(x);
+	cpu_float_mode_leave(callers);
+	return status;
+}
+
+struct vitro_executable *cpu_compile(struct vitro_device *device, const struct vitro_graph *graph,
+				     const struct vitro_tap *taps, int n_taps)
+{
+	struct cpu_executable *x = calloc(1, sizeof(*x));
+
+	if (!x) {
+		vitro_fail_memory(device->ctx);
+		return NULL;
+	}
+	x->base.device = device;
+	x->device = vitro_container_of(device, struct cpu_device, base);
+	pthread_mutex_init(&x->fault_lock, NULL);
+	x->plan = vitro_plan_new(graph, taps, n_taps, &plan_options);
+	if (x->plan && !build(x))
+		return &x->base;
+	cpu_destroy(&x->base);
+	return NULL;
+}
+
+void cpu_destroy(struct vitro_executable *executable)
+{
+	struct cpu_executable *x = vitro_container_of(executable, struct cpu_executable, base);
+
+	for (int i = 0; i < VITRO_REGION_COUNT; i++)
+		release_block(&x->regions[i]);
+	release_block(&x->workspace);
+	cpu_binary_clear(&x->binary);
+	vitro_code_clear(&x->code);
+	vitro_plan_free(x->plan);
+	pthread_mutex_destroy(&x->fault_lock);
+	free(x->faults.items);
+	free(x);
+}

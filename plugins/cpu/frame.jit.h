@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What generated kernels and the backend that calls them must agree on. */
+#ifndef VITRO_CPU_FRAME_H
+#define VITRO_CPU_FRAME_H
+
+/*
+ * A tapped value goes from its register into a stage small enough for the L1
+ * cache, and the backend takes it from there. Taps of one loop fill their
+ * stages in step, and share a stream of marks that say where each vector is from.
+ */
+#define STAGE_ELEMENTS 1024
+#define STAGE_BYTES (STAGE_ELEMENTS * 8 + 320) /* skewed, so that stages share no cache sets */
+#define STAGE_MARKS (STAGE_ELEMENTS / 4)
+#define MARK_LANES 32 /* a mark is the position * MARK_LANES + the lanes that are real */
+
+/* A worker's own, for one launch. */
+struct cpu_frame {
+	char *scratch;
+	long scratch_holds; /* the kernel's own note of what it left there; -1 at first */
+	char *stages;
+	long *marks;
+	void (*flush)(struct cpu_frame *frame, int stream, int vectors, int elements, long stride);
+	void (*fault)(struct cpu_frame *frame, int insn, long element, long index);
+};
+
+/* Of some f32s, taken as distances from a pivot. */
+struct cpu_sums {
+	float min;
+	float max;
+	float sum;
+	float squares;
+	int zeros;
+};
+
+typedef void cpu_kernel_fn(void *const *args, long begin, long end, struct cpu_frame *frame);
+typedef void cpu_sums_fn(const float *data, int count, float pivot, struct cpu_sums *sums);
+
+#endif

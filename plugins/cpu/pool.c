@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Each worker is dealt an even run of tasks, so that it meets the same data in
+ * one kernel after another, and then takes what others have left, from the far
+ * end. A job waits for its tasks and never for a thread: one that is asleep,
+ * descheduled or lost in a fork() holds nothing up.
+ */
+#include <fenv.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "pool.h"
+
+/* Two lines, as neighbours are prefetched together. */
+#define APART __attribute__((aligned(128)))
+
+/* A waiting thread offers its core every few microseconds, and sleeps after some hundred. */
+#define SPINS_PER_YIELD 256
+#define YIELDS_BEFORE_SLEEP 64
+
+struct worker {
+	_Atomic uint64_t tasks APART; /* the next in the low half, and the end in the high */
+	struct cpu_pool *pool;
+	pthread_t thread;
+};
+
+struct cpu_pool {
+	/* Read only by a thread that holds a task, which the job cannot outrun. */
+	cpu_task_fn *run;
+	void *job;
+
+	struct vitro_context *ctx;
+	int n_workers;
+	int n_started;
+	pid_t owner; /* of the threads; 0 before they start */
+
+	atomic_int unfinished APART;
+	atomic_flag busy APART;
+	atomic_int sleepers;
+	atomic_uint alarm;
+	atomic_bool closing;
+	struct worker workers[];
+};
+
+/* Returns whether it gave the core away. */
+static bool relax(unsigned int *spins)
+{
+	if (++*spins % SPINS_PER_YIELD == 0) {
+		sched_yield();
+		return true;
+	}
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("isb");
+#endif
+	return false;
+}
+
+static bool holds_tasks(uint64_t tasks)
+{
+	return (uint32_t)tasks < tasks >> 32;
+}
+
+static int take(struct worker *from, bool last)
+{
+	uint64_t tasks = atomic_load(&from->tasks);
+
+	while (holds_tasks(tasks))
+		if (atomic_compare_exchange_weak(&from->tasks, &tasks,
+						 last ? tasks - ((uint64_t)1 << 32) : tasks + 1))
+			return last ? (int)(tasks >> 32) - 1 : (int)(uint32_t)tasks;
+	return -1;
+}
+
+static void work(struct cpu_pool *pool, int self)
+{
+	int done = 0, task;
+
+	for (int i = 0; i < pool->n_workers; i++) {
+		struct worker *from = &pool->workers[(self + i) % pool->n_workers];
+
+		for (; (task = take(from, i > 0)) >= 0; done++)
+			pool->run(pool->job, task, self);
+	}
+	if (done)
+		atomic_fetch_sub(&pool->unfinished, done);
+}
+
+static bool is_called(struct worker *worker)
+{
+	return holds_tasks(atomic_load(&worker->tasks)) || atomic_load(&worker->pool->closing);
+}
+
+static void doze(struct worker *worker)
+{
+	struct cpu_pool *pool = worker->pool;
+	unsigned int alarm = atomic_load(&pool->alarm);
+
+	atomic_fetch_add(&pool->sleepers, 1);
+	if (!is_called(worker))
+		syscall(SYS_futex, &pool->alarm, FUTEX_WAIT_PRIVATE, alarm, NULL, NULL, 0);
+}
+
+static void wake(struct cpu_pool *pool)
+{
+	if (!atomic_load(&pool->sleepers) || !atomic_exchange(&pool->sleepers, 0))
+		return;
+	atomic_fetch_add(&pool->alarm, 1);
+	syscall(SYS_futex, &pool->alarm, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+static void *serve(void *data)
+{
+	struct worker *worker = data;
+	struct cpu_pool *pool = worker->pool;
+	unsigned int spins = 0;
+
+	fesetenv(FE_DFL_ENV);
+	for (;;) {
+		if (holds_tasks(atomic_load(&worker->tasks))) {
+			work(pool, worker - pool->workers);
+			spins = 0;
+		} else if (!relax(&spins)) {
+			continue;
+		} else if (atomic_load(&pool->closing)) {
+			return NULL;
+		} else if (spins >= SPINS_PER_YIELD * YIELDS_BEFORE_SLEEP) {
+			doze(worker);
+			spins = 0;
+		}
+	}
+}
+
+/* The threads block every signal, so that the application's handlers run where it expects. */
+static void start(struct cpu_pool *pool)
+{
+	sigset_t all, callers;
+	int error = 0;
+
+	pool->owner = getpid();
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &callers);
+	while (pool->n_started < pool->n_workers && !error) {
+		struct worker *worker = &pool->workers[pool->n_started];
+
+		worker->pool = pool;
+		error = pthread_create(&worker->thread, NULL, serve, worker);
+		pool->n_started += !error;
+	}
+	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	if (error)
+		vitro_log(pool->ctx, VITRO_LOG_WARNING, "running on %d of %d threads: %s",
+			  pool->n_started, pool->n_workers, strerror(error));
+}
+
+void cpu_pool_run(struct cpu_pool *pool, cpu_task_fn *run, void *job, int tasks)
+{
+	int workers = vitro_min(pool->n_workers, tasks);
+	unsigned int spins = 0;
+
+	if (workers < 2 || atomic_flag_test_and_set(&pool->busy)) {
+		for (int task = 0; task < tasks; task++)
+			run(job, task, 0);
+		return;
+	}
+	if (!pool->owner)
+		start(pool);
+	pool->run = run;
+	pool->job = job;
+	atomic_store_explicit(&pool->unfinished, tasks, memory_order_relaxed);
+	for (int i = workers - 1; i >= 0; i--)
+		atomic_store_explicit(&pool->workers[i].tasks,
+				      (uint64_t)tasks * (i + 1) / workers << 32 |
+					      (uint64_t)tasks * i / workers,
+				      memory_order_release);
+	atomic_thread_fence(memory_order_seq_cst);
+	wake(pool);
+	work(pool, 0);
+	while (atomic_load(&pool->unfinished))
+		relax(&spins);
+	atomic_flag_clear_explicit(&pool->busy, memory_order_release);
+}
+
+struct cpu_pool *cpu_pool_new(struct vitro_context *ctx, int workers)
+{
+	size_t size = sizeof(struct cpu_pool) + workers * sizeof(struct worker);
+	struct cpu_pool *pool = aligned_alloc(_Alignof(struct cpu_pool), size);
+
+	if (!pool) {
+		vitro_fail_memory(ctx);
+		return NULL;
+	}
+	memset(pool, 0, size);
+	pool->ctx = ctx;
+	pool->n_workers = workers;
+	pool->n_started = 1;
+	return pool;
+}
+
+void cpu_pool_free(struct cpu_pool *pool)
+{
+	if (!pool)
+		return;
+	atomic_store(&pool->closing, true);
+	wake(pool);
+	for (int i = 1; i < pool->n_started && pool->owner == getpid(); i++)
+		pthread_join(pool->workers[i].thread, NULL);
+	free(pool);
+}

@@ -1,0 +1,360 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Matrix products and convolutions, as register tiles. The strides say what each
+ * dimension is: the right operand stands still along rows, the left along
+ * columns, and the rest are batches.
+ *
+ * A unit is a block of tiles down one panel of the right operand, which is
+ * packed beforehand: once, if it is constant.
+ */
+#include "tile.h"
+
+/* Enough tiles to hide the fetching of a panel from memory, and few enough to share out. */
+#define BLOCK_TILES 10
+
+/* Of a panel, in one pass: it and the next must fit the L2 cache with room to spare. */
+#define PASS_SHARE_OF_L2 6
+
+/* A right operand this small is read where it lies. */
+#define UNPACKED_BYTES (32 << 10)
+
+struct product {
+	const struct vitro_kernel *kernel;
+	const struct vitro_insn *left;
+	const struct vitro_insn *right;
+	struct vitro_dims batch, rows, columns;
+	int64_t n_batches, n_rows, n_columns, depth;
+
+	struct tile tile;
+	int64_t tiles, blocks, panels;
+	struct vitro_affine panel_at; /* of the first panel, by batch */
+	int64_t panel_stride;
+	bool packed;
+
+	/* The folded dimensions: segments that the left operand walks evenly, cut into pieces. */
+	struct vitro_dims segments;
+	int64_t segment_length;
+	int64_t cuts; /* of each segment */
+	int64_t passes;
+};
+
+static void find_roles(struct product *p, const struct vitro_kernel *kernel)
+{
+	const struct vitro_insn *fold = vitro_kernel_fold(kernel);
+	int last = kernel->n_parallel - 1;
+
+	*p = (struct product){
+		.kernel = kernel,
+		.left = &kernel->insns[fold->operands[0]],
+		.right = &kernel->insns[fold->operands[1]],
+		.columns = vitro_dims_range(last, last + 1),
+		.n_columns = kernel->size[last],
+		.depth = schedule_folded(kernel),
+	};
+	for (int d = 0; d < last; d++) {
+		struct vitro_dims *role = p->right->at.stride[d] ? &p->batch : &p->rows;
+
+		role->dim[role->count++] = d;
+	}
+	p->n_batches = vitro_dims_extent(kernel, &p->batch);
+	p->n_rows = vitro_dims_extent(kernel, &p->rows);
+}
+
+static void choose_blocking(struct product *p, const struct cpu_target *target)
+{
+	const struct vitro_kernel *kernel = p->kernel;
+	int run = vitro_affine_run(kernel, &p->left->at, kernel->n_parallel, kernel->n_dims);
+	int64_t n_segments, pass_limit;
+
+	p->tile = tile_choose(target, vitro_kernel_fold(kernel)->dtype, p->n_rows, p->n_columns);
+	p->tile.left_stride = run < kernel->n_dims ? p->left->at.stride[kernel->n_dims - 1] : 0;
+	p->tiles = vitro_div_up(p->n_rows, p->tile.rows);
+	p->blocks = vitro_div_up(p->tiles, BLOCK_TILES);
+	p->panels = vitro_div_up(p->n_columns, p->tile.columns);
+	if (p->n_batches * p->panels % 2 && p->blocks % 2 && p->blocks < p->tiles)
+		p->blocks++;
+
+	p->segments = vitro_dims_range(kernel->n_parallel, run);
+	n_segments = vitro_dims_extent(kernel, &p->segments);
+	p->segment_length = p->depth / n_segments;
+	pass_limit = target->l2_size / PASS_SHARE_OF_L2 /
+		     (p->tile.columns * vitro_dtype_size(p->tile.dtype));
+	p->cuts = vitro_div_up(p->segment_length, pass_limit);
+	p->passes = vitro_min(vitro_div_up(p->depth, pass_limit), n_segments * p->cuts);
+}
+
+static bool can_stay_unpacked(const struct product *p, const struct vitro_plan *plan)
+{
+	const struct vitro_kernel *kernel = p->kernel;
+	const struct vitro_affine *at = &p->right->at;
+	int64_t bytes = p->depth * p->tile.columns * vitro_dtype_size(p->tile.dtype);
+
+	if (plan->buffers[kernel->args[p->right->arg].buffer].invariant ||
+	    p->right->dtype != p->tile.dtype || p->n_columns % p->tile.columns)
+		return false;
+	return kernel->n_dims == kernel->n_parallel + 1 && at->stride[kernel->n_dims - 1] > 0 &&
+	       at->stride[p->columns.dim[0]] == 1 && (p->tiles <= 2 || bytes <= UNPACKED_BYTES);
+}
+
+static void use_in_place(struct product *p)
+{
+	p->tile.right_stride = p->right->at.stride[p->kernel->n_dims - 1];
+	p->panel_stride = p->tile.columns;
+	p->panel_at = p->right->at;
+}
+
+/* A kernel that copies, being built one dimension at a time, outermost first. */
+struct packing {
+	struct vitro_kernel kernel;
+	struct vitro_insn insns[4]; /* zero, load, convert, store */
+	struct vitro_guard column;
+};
+
+static void add_packed_dim(struct packing *pack, int64_t size, int64_t stride, int64_t columns)
+{
+	struct vitro_affine *to = &pack->insns[3].at;
+	int dim = pack->kernel.n_dims;
+
+	if (size == 1)
+		return;
+	for (int d = 0; d < dim; d++)
+		to->stride[d] *= size;
+	to->stride[dim] = 1;
+	pack->insns[1].at.stride[dim] = stride;
+	pack->column.at.stride[dim] = columns;
+	pack->kernel.size[dim] = size;
+	pack->kernel.n_parallel = ++pack->kernel.n_dims;
+}
+
+/* Packed, the right operand is by batch, panel, folded point and column, with zeros to fill. */
+static int lower_packing(const struct product *p, struct vitro_code *code, int from, int to)
+{
+	const struct vitro_kernel *kernel = p->kernel;
+	const int64_t *stride = p->right->at.stride;
+	int64_t across = stride[p->columns.dim[0]];
+	enum vitro_dtype narrow = p->right->dtype, wide = p->tile.dtype;
+	bool ragged = p->n_columns % p->tile.columns;
+	struct vitro_arg args[] = { { from, narrow }, { to, wide, true } };
+	struct packing pack = {
+		.kernel = { .stage = code->plan->buffers[to].invariant ? VITRO_STAGE_ONCE : kernel->stage,
+			    .node = kernel->node, .n_insns = 4, .insns = pack.insns, .n_args = 2, .args = args },
+		.insns = {
+			{ VITRO_INSN_LITERAL, .dtype = narrow, .operands = { -1, -1, -1 } },
+			{ VITRO_INSN_LOAD, .dtype = narrow, .operands = { ragged ? 0 : -1, -1, -1 },
+			  .at.offset = p->right->at.offset, .n_guards = ragged, .guards = &pack.column },
+			{ VITRO_INSN_COMPUTE, VITRO_OP_CONVERT, wide, { 1, -1, -1 } },
+			{ VITRO_INSN_STORE, .dtype = wide, .operands = { 2, -1, -1 }, .arg = 1 },
+		},
+		.column.size = p->n_columns,
+	};
+	const struct vitro_kernel *kept;
+
+	for (int i = 0; i < pack.kernel.n_insns; i++) {
+		pack.insns[i].node = p->right->node;
+		pack.insns[i].tap = -1;
+	}
+	for (int i = 0; i < p->batch.count; i++)
+		add_packed_dim(&pack, kernel->size[p->batch.dim[i]], stride[p->batch.dim[i]], 0);
+	add_packed_dim(&pack, p->panels, across * p->tile.columns, p->tile.columns);
+	for (int d = kernel->n_parallel; d < kernel->n_dims; d++)
+		add_packed_dim(&pack, kernel->size[d], stride[d], 0);
+	add_packed_dim(&pack, p->tile.columns, across, 1);
+	kept = vitro_plan_copy_kernel(code->plan, &pack.kernel);
+	return kept ? vitro_code_lower(code, kept) : VITRO_ENOMEM;
+}
+
+static int use_packed(struct product *p, struct vitro_code *code)
+{
+	struct vitro_plan *plan = code->plan;
+	int from = p->kernel->args[p->right->arg].buffer, right = p->right - p->kernel->insns;
+	int64_t count = p->panels * p->depth * p->tile.columns;
+	int to, status;
+
+	p->packed = true;
+	p->panel_stride = p->depth * p->tile.columns;
+	for (int i = p->batch.count - 1; i >= 0; i--) {
+		p->panel_at.stride[p->batch.dim[i]] = count;
+		count *= p->kernel->size[p->batch.dim[i]];
+	}
+	to = vitro_plan_add_temporary(plan, count * vitro_dtype_size(p->tile.dtype),
+				      plan->buffers[from].invariant);
+	status = to < 0 ? to : lower_packing(p, code, from, to);
+	if (status)
+		return status;
+	p->kernel = vitro_plan_redirect(plan, p->kernel, right,
+					&(struct vitro_arg){ to, p->tile.dtype });
+	if (!p->kernel)
+		return VITRO_ENOMEM;
+	p->right = &p->kernel->insns[right];
+	return 0;
+}
+
+static int64_t count_pieces(const struct product *p)
+{
+	return p->depth / p->segment_length * p->cuts;
+}
+
+/* The folded point at which a piece starts. */
+static int64_t piece_start(const struct product *p, int64_t piece)
+{
+	return piece / p->cuts * p->segment_length + piece % p->cuts * p->segment_length / p->cuts;
+}
+
+static void emit_pieces(struct schedule *s, const struct product *p)
+{
+	const struct vitro_kernel *kernel = p->kernel;
+
+	vitro_emit(s->e, "static const struct piece pieces[] = {");
+	for (int64_t i = 0; i < count_pieces(p); i++) {
+		int64_t point = piece_start(p, i), offset = 0;
+
+		for (int d = kernel->n_dims - 1; d >= kernel->n_parallel;
+		     point /= kernel->size[d--])
+			offset += point % kernel->size[d] * p->left->at.stride[d];
+		vitro_emit(s->e, "{ " N ", " N " },", offset,
+			   piece_start(p, i + 1) - piece_start(p, i));
+	}
+	vitro_emit(s->e, "};");
+	vitro_emit(s->e, "static const struct { i64 piece, depth; } passes[] = {");
+	for (int64_t pass = 0; pass <= p->passes; pass++) {
+		int64_t piece = pass * count_pieces(p) / p->passes;
+
+		vitro_emit(s->e, "{ " N ", " N " },", piece, piece_start(p, piece));
+	}
+	vitro_emit(s->e, "};");
+}
+
+/* Threads share out the larger operand, and each reads all of the smaller. */
+static bool panels_are_outermost(const struct product *p)
+{
+	return p->n_columns * count_pieces(p) / p->cuts > p->n_rows;
+}
+
+static void emit_unit(struct schedule *s, const struct product *p)
+{
+	struct vitro_emitter *e = s->e;
+	bool by_panel = panels_are_outermost(p);
+
+	vitro_emit(e, "i64 batch = unit / " N ";", p->blocks * p->panels);
+	vitro_emit(e, "i64 block = unit / " N " %% " N ", panel = unit / " N " %% " N ";",
+		   by_panel ? 1 : p->panels, p->blocks, by_panel ? p->blocks : 1, p->panels);
+	vitro_emit(e, "i64 first = block * " N " / " N ", last = (block + 1) * " N " / " N ";",
+		   p->tiles, p->blocks, p->tiles, p->blocks);
+	vitro_emit_bind(e, &p->batch, "batch");
+	vitro_emit(e, "const %s *right = &%s[%s + panel * " N "];", vitro_dtype_name(p->tile.dtype),
+		   vitro_emit_arg(e, p->right->arg), vitro_emit_affine(e, &p->panel_at),
+		   p->panel_stride);
+}
+
+/* While a block works on one pass, its tiles between them fetch the next, which follows it. */
+static void emit_tile(struct schedule *s, const struct product *p)
+{
+	struct vitro_emitter *e = s->e;
+	const char *type = vitro_dtype_name(p->tile.dtype);
+	int64_t step_bytes = p->tile.columns * vitro_dtype_size(p->tile.dtype);
+	int64_t stride =
+		p->packed ? vitro_min(vitro_div_up(step_bytes, p->tiles / p->blocks), 64) : 0;
+
+	vitro_emit(e, "i64 top = tile * " N " / " N ", height = (tile + 1) * " N " / " N " - top;",
+		   p->n_rows, p->tiles, p->n_rows, p->tiles);
+	vitro_emit(e, "i64 from = passes[pass].depth, to = passes[pass + 1].depth;");
+	vitro_emit(e, "%s *sums = block_sums + (tile - first) * " N ";", type,
+		   p->passes > 1 ? p->tile.rows * p->tile.columns : 0);
+	vitro_emit(e, "const %s *rows[" N "];", type, p->tile.rows);
+	vitro_emit(e, "for (i64 m = top; m < top + height; m++)");
+	vitro_emit(e, "\trows[m - top] = &%s[%s];", vitro_emit_arg(e, p->left->arg),
+		   vitro_emit_affine(e, &p->left->at));
+	vitro_emit(e, "%s(sums, rows, right + from * " N ",",
+		   tile_function(s, &p->tile, "height", p->n_rows % p->tiles),
+		   p->tile.right_stride);
+	vitro_emit(e, "\tpieces + passes[pass].piece, pieces + passes[pass + 1].piece, pass,");
+	vitro_emit(e,
+		   "\t(const char *)(right + to * " N ") + (tile - first) * (to - from) * " N ", " N
+		   ");",
+		   p->tile.right_stride, stride, stride);
+}
+
+static void emit_epilogue(struct schedule *s, const struct product *p)
+{
+	struct vitro_emitter *e = s->e;
+	const char *result = vitro_emit_text(e, "*(%s *)sum", vitro_emit_type(e, p->tile.dtype));
+
+	vitro_emit_bind(e, &p->columns, "n");
+	vitro_emit(e, "for (i64 m = top; m < top + height; m++) {");
+	vitro_emit(e, "const %s *sum = sums + (m - top) * " N ";", vitro_dtype_name(p->tile.dtype),
+		   p->tile.columns);
+	vitro_emit(e, "i64 n = panel * " N ", past = n + " N ";", p->tile.columns, p->tile.columns);
+	if (p->n_columns % p->tile.columns)
+		vitro_emit(e, "past = MIN(past, " N ");", p->n_columns);
+	if (p->n_columns >= s->lanes) {
+		vitro_emit(e, "for (; n + LANES <= past; n += LANES, sum += LANES) {");
+		schedule_lanes(s, p->columns.dim[0], s->lanes);
+		schedule_epilogue(s, result);
+		vitro_emit(e, "}");
+	}
+	if (p->n_columns % s->lanes) {
+		vitro_emit(e, "if (n < past) {");
+		schedule_lanes(s, p->columns.dim[0], p->n_columns % s->lanes);
+		schedule_epilogue(s, result);
+		vitro_emit(e, "}");
+	}
+	vitro_emit(e, "}");
+}
+
+static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *code)
+{
+	struct product p;
+	struct schedule s;
+	double tile_cost;
+	int status = 0;
+
+	find_roles(&p, kernel);
+	choose_blocking(&p, code->target);
+	if (can_stay_unpacked(&p, code->plan))
+		use_in_place(&p);
+	else
+		status = use_packed(&p, code);
+	if (status)
+		return status;
+
+	schedule_begin(&s, code, p.kernel, 0);
+	emit_pieces(&s, &p);
+	schedule_scratch(&s, vitro_dtype_name(p.tile.dtype), "block_sums",
+			 BLOCK_TILES * p.tile.rows * p.tile.columns *
+				 vitro_dtype_size(p.tile.dtype));
+	emit_unit(&s, &p);
+	vitro_emit_bind(s.e, &p.rows, "m");
+	vitro_emit(s.e, "for (int pass = 0; pass < " N "; pass++) {", p.passes);
+	vitro_emit(s.e, "for (i64 tile = first; tile < last; tile++) {");
+	emit_tile(&s, &p);
+	if (p.passes > 1)
+		vitro_emit(s.e, "if (pass < " N ") continue;", p.passes - 1);
+	emit_epilogue(&s, &p);
+	vitro_emit(s.e, "}");
+	vitro_emit(s.e, "}");
+
+	tile_cost = tile_cycles(s.target, &p.tile) * p.depth +
+		    schedule_cycles(kernel, false) * p.tile.rows * p.tile.columns / s.lanes;
+	return schedule_end(&s, p.n_batches * p.blocks * p.panels,
+			    tile_cost * p.n_batches * p.tiles * p.panels);
+}
+
+static bool claims_product(const struct vitro_kernel *kernel, const struct vitro_code *code)
+{
+	struct product p;
+
+	if (kernel->form != VITRO_FORM_CONTRACT || !kernel->n_parallel ||
+	    !vitro_pass_enabled(code->plan->ctx, "tile"))
+		return false;
+	find_roles(&p, kernel);
+	return (p.left->dtype == VITRO_F32 || p.left->dtype == VITRO_F64) && !p.left->n_guards &&
+	       !p.left->at.stride[p.columns.dim[0]];
+}
+
+const struct vitro_lowering_ops cpu_product = {
+	.name = "product",
+	.backend = "cpu",
+	.priority = 20,
+	.claims = claims_product,
+	.lower = lower_product,
+};

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Reductions along contiguous rows, such as a softmax or a norm. Lanes step
+ * along the row, and the row stays in the cache from one phase to the next.
+ */
+#include "schedule.h"
+
+static struct vitro_dims folded_dims(const struct vitro_kernel *kernel)
+{
+	return vitro_dims_range(kernel->n_parallel, kernel->n_dims);
+}
+
+static void emit_step(struct schedule *s, int phase, int64_t lanes)
+{
+	struct vitro_emitter *e = s->e;
+
+	schedule_lanes(s, s->kernel->n_dims - 1, lanes);
+	schedule_inner(s, phase, "(u64)r / LANES");
+	for_each_fold(i, s->kernel, phase) {
+		const struct vitro_insn *fold = &s->kernel->insns[i];
+		const char *sum = vitro_emit_text(e, "sum%d", i);
+		const char *step = vitro_emit_fold_step(e, fold, sum);
+
+		if (lanes < s->lanes)
+			step = vitro_emit_text(e, "select_%s(LANE_NUMBERS < " N ", %s, %s)",
+					       vitro_emit_type(e, fold->dtype), lanes, step, sum);
+		vitro_emit(e, "%s = %s;", sum, step);
+	}
+	vitro_emit(e, "}");
+}
+
+/* Every lane ends with the whole result. */
+static void join_lanes(struct schedule *s, int index)
+{
+	const struct vitro_insn *fold = &s->kernel->insns[index];
+	struct vitro_emitter *e = s->e;
+	const char *sum = vitro_emit_text(e, "sum%d", index);
+	const char *other = vitro_emit_text(e, "other%d", index);
+
+	vitro_emit(e, "%s %s;", vitro_emit_type(e, fold->dtype), other);
+	for (int64_t half = s->lanes / 2; half; half /= 2)
+		vitro_emit(e, "%s = SWAP(%s, " N "), %s = %s;", other, sum, half, sum,
+			   vitro_emit_binary(e, fold->op, fold->dtype, sum, other));
+	vitro_emit_define(e, index, sum);
+}
+
+static void emit_phase(struct schedule *s, int phase)
+{
+	struct vitro_dims dims = folded_dims(s->kernel);
+	int64_t length = vitro_dims_extent(s->kernel, &dims);
+	struct vitro_emitter *e = s->e;
+
+	for_each_fold(i, s->kernel, phase)
+		vitro_emit(e, "%s sum%d = %s;", vitro_emit_type(e, s->kernel->insns[i].dtype), i,
+			   schedule_identity(s, &s->kernel->insns[i]));
+	vitro_emit_bind(e, &dims, "r");
+	vitro_emit(e, "r = start;");
+	if (length >= s->lanes) {
+		vitro_emit(e, "for (; r + LANES <= stop; r += LANES) {");
+		emit_step(s, phase, s->lanes);
+	}
+	if (length % s->lanes) {
+		vitro_emit(e, "if (r < stop) {");
+		emit_step(s, phase, length % s->lanes);
+	}
+	e->n_counters--;
+	schedule_lanes(s, -1, 1);
+	for_each_fold(i, s->kernel, phase)
+		join_lanes(s, i);
+}
+
+static int lower_rows(const struct vitro_kernel *kernel, struct vitro_code *code)
+{
+	struct vitro_dims rows = vitro_dims_range(0, kernel->n_parallel);
+	int64_t vectors = vitro_div_up(schedule_folded(kernel), code->dialect->lanes);
+	int64_t units = vitro_dims_extent(kernel, &rows);
+	double joining = 20.0 * kernel->n_phases;
+	struct schedule s;
+
+	schedule_begin(&s, code, kernel, vectors);
+	vitro_emit_bind(s.e, &rows, "unit");
+	schedule_fold_bounds(&s);
+	vitro_emit(s.e, "i64 r;");
+	schedule_lanes(&s, -1, 1);
+	schedule_point(&s);
+	for (int phase = 0; phase <= kernel->n_phases; phase++) {
+		schedule_outer(&s, phase);
+		if (phase < kernel->n_phases)
+			emit_phase(&s, phase);
+	}
+	return schedule_end(&s, units,
+			    units * (schedule_cycles(kernel, false) + joining +
+				     schedule_cycles(kernel, true) * vectors));
+}
+
+/* A matrix times a vector, where both lie along the folded dimension. */
+static bool is_dot_product(const struct vitro_kernel *kernel)
+{
+	const struct vitro_insn *fold = vitro_kernel_fold(kernel);
+
+	for (int i = 0; i < 2; i++) {
+		const struct vitro_insn *load = &kernel->insns[fold->operands[i]];
+
+		if (load->n_guards || load->at.stride[kernel->n_dims - 1] != 1)
+			return false;
+	}
+	return true;
+}
+
+static bool claims_rows(const struct vitro_kernel *kernel, const struct vitro_code *code)
+{
+	int first = kernel->n_parallel;
+
+	if (first == kernel->n_dims || vitro_kernel_run(kernel, first, kernel->n_dims) != first)
+		return false;
+	if (kernel->form == VITRO_FORM_CONTRACT)
+		return is_dot_product(kernel) && schedule_folded(kernel) >= code->dialect->lanes;
+	return kernel->form == VITRO_FORM_REDUCE &&
+	       (kernel->along_rows || first == (kernel->chunk ? 1 : 0));
+}
+
+const struct vitro_lowering_ops cpu_rows = {
+	.name = "rows",
+	.backend = "cpu",
+	.priority = 10,
+	.claims = claims_rows,
+	.lower = lower_rows,
+};

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "schedule.h"
+
+#include "cpu.h"
+
+static bool has_stream(const struct vitro_kernel *kernel, int stream)
+{
+	for (int i = 0; i < kernel->n_taps; i++)
+		if (cpu_stream_of(&kernel->insns[kernel->taps[i].insn]) == stream)
+			return true;
+	return false;
+}
+
+void schedule_scratch(struct schedule *s, const char *type, const char *name, int64_t bytes)
+{
+	vitro_emit(s->e, "%s *%s = (%s *)(frame->scratch + %zu);", type, name, type, s->scratch);
+	s->scratch += vitro_round_up(bytes, 128);
+}
+
+static void declare_taps(struct schedule *s)
+{
+	const struct vitro_kernel *kernel = s->kernel;
+
+	if (!kernel->n_taps)
+		return;
+	vitro_emit(s->e, "char *stages = frame->stages;");
+	vitro_emit(s->e, "i64 *marks = frame->marks;");
+	for (int stream = 0; stream <= kernel->n_phases; stream++)
+		if (has_stream(kernel, stream))
+			vitro_emit(s->e, "i64 marked%d = 0, staged%d = 0, stride%d = 0;", stream,
+				   stream, stream);
+}
+
+void schedule_begin(struct schedule *s, struct vitro_code *code, const struct vitro_kernel *kernel,
+		    int64_t saved_vectors)
+{
+	struct vitro_emitter *e = vitro_code_begin(code, kernel);
+
+	*s = (struct schedule){ code, kernel, code->target, e, code->dialect->lanes };
+	vitro_emit(e, "void %s(void *const *args, i64 begin, i64 end, struct cpu_frame *frame)",
+		   vitro_code_routine_name(code));
+	vitro_emit(e, "{");
+	for (int i = 0; i < kernel->n_args; i++)
+		vitro_emit(e, "%s = args[%d];", vitro_emit_parameter(e, i), i);
+	for (int i = 0; i < kernel->n_insns; i++)
+		if (kernel->insns[i].saved)
+			schedule_scratch(
+				s, vitro_emit_type(e, kernel->insns[i].dtype),
+				vitro_emit_text(e, "saved%d", i),
+				saved_vectors * s->lanes *
+					vitro_max(vitro_dtype_size(kernel->insns[i].dtype), 4));
+	declare_taps(s);
+	vitro_emit(e, "for (i64 unit = begin; unit < end; unit++) {");
+}
+
+static void emit_flush(struct schedule *s, int stream)
+{
+	vitro_emit(s->e, "frame->flush(frame, %d, marked%d, staged%d, stride%d);", stream, stream,
+		   stream, stream);
+}
+
+int schedule_end(struct schedule *s, int64_t units, double cost)
+{
+	vitro_emit(s->e, "}");
+	for (int stream = 0; stream <= s->kernel->n_phases; stream++)
+		if (has_stream(s->kernel, stream))
+			emit_flush(s, stream);
+	vitro_emit(s->e, "}");
+	return vitro_code_end(
+		s->code,
+		&(struct vitro_launch){ .units = units, .cost = cost, .scratch = s->scratch });
+}
+
+void schedule_lanes(struct schedule *s, int dim, int64_t count)
+{
+	s->e->lane_dim = dim;
+	s->e->live_lanes = count == s->lanes ? "LANES" : vitro_emit_text(s->e, N, count);
+}
+
+/* Make room for one more vector in the stages of @stream, and say where it is from. */
+static void mark(struct schedule *s, int stream)
+{
+	const struct vitro_affine *at = &s->kernel->tap_at[stream > 0];
+	struct vitro_emitter *e = s->e;
+
+	if (!has_stream(s->kernel, stream))
+		return;
+	vitro_emit(e, "if (RARELY(marked%d == STAGE_ELEMENTS / LANES)) {", stream);
+	emit_flush(s, stream);
+	vitro_emit(e, "marked%d = staged%d = 0;", stream, stream);
+	vitro_emit(e, "}");
+	vitro_emit(e, "marks[%d * STAGE_MARKS + marked%d++] = (%s) * MARK_LANES + %s;", stream,
+		   stream, vitro_emit_affine(e, at), e->live_lanes);
+	vitro_emit(e, "i64 place%d = staged%d;", stream, stream);
+	vitro_emit(e, "staged%d += %s, stride%d = " N ";", stream, e->live_lanes, stream,
+		   e->lane_dim < 0 ? 0 : at->stride[e->lane_dim]);
+}
+
+/* It stages the very register that the next instructions use. */
+static void emit_tap(struct schedule *s, int index)
+{
+	const struct vitro_insn *insn = &s->kernel->insns[index];
+	const char *type = vitro_storage_type(insn->dtype);
+
+	vitro_emit(s->e, "store_%sx((%s *)(stages + %d * STAGE_BYTES) + place%d, %s, LANES);", type,
+		   type, insn->tap, cpu_stream_of(insn),
+		   vitro_emit_to_storage(s->e, insn->dtype, vitro_emit_name(s->e, index)));
+}
+
+static void emit_insn(struct schedule *s, int index)
+{
+	if (s->kernel->insns[index].kind != VITRO_INSN_FOLD)
+		vitro_emit_insn(s->e, index);
+	if (s->kernel->insns[index].tap >= 0)
+		emit_tap(s, index);
+}
+
+void schedule_point(struct schedule *s)
+{
+	mark(s, 0);
+}
+
+void schedule_outer(struct schedule *s, int phase)
+{
+	for (int i = 0; i < s->kernel->n_insns; i++)
+		if (!s->kernel->insns[i].inner && s->kernel->insns[i].phase == phase)
+			emit_insn(s, i);
+}
+
+void schedule_inner(struct schedule *s, int phase, const char *slot)
+{
+	mark(s, 1 + phase);
+	for (int i = 0; i < s->kernel->n_insns; i++) {
+		const struct vitro_insn *insn = &s->kernel->insns[i];
+
+		if (!insn->inner || insn->phase > phase)
+			continue;
+		if (insn->phase == phase)
+			emit_insn(s, i);
+		if (insn->saved && insn->phase == phase)
+			vitro_emit(s->e, "saved%d[%s] = %s;", i, slot, vitro_emit_name(s->e, i));
+		else if (insn->saved)
+			vitro_emit_define(s->e, i, vitro_emit_text(s->e, "saved%d[%s]", i, slot));
+	}
+}
+
+void schedule_epilogue(struct schedule *s, const char *result)
+{
+	schedule_point(s);
+	vitro_emit_define(s->e, vitro_kernel_fold(s->kernel) - s->kernel->insns, result);
+	schedule_outer(s, 0);
+	schedule_outer(s, 1);
+}
+
+int schedule_next_fold(const struct vitro_kernel *kernel, int phase, int from)
+{
+	for (int i = from; i < kernel->n_insns; i++)
+		if (kernel->insns[i].kind == VITRO_INSN_FOLD && kernel->insns[i].phase == phase + 1)
+			return i;
+	return -1;
+}
+
+const char *schedule_identity(struct schedule *s, const struct vitro_insn *fold)
+{
+	return vitro_emit_literal(s->e, fold->dtype, vitro_op_identity(fold->op, fold->dtype));
+}
+
+static int64_t all_folded(const struct vitro_kernel *kernel)
+{
+	struct vitro_dims dims = vitro_dims_range(kernel->n_parallel, kernel->n_dims);
+
+	return vitro_dims_extent(kernel, &dims);
+}
+
+int64_t schedule_folded(const struct vitro_kernel *kernel)
+{
+	return kernel->chunk ?: all_folded(kernel);
+}
+
+void schedule_fold_bounds(struct schedule *s)
+{
+	const struct vitro_kernel *kernel = s->kernel;
+	struct vitro_affine start = { .stride = { kernel->chunk } };
+
+	if (kernel->chunk)
+		vitro_emit(s->e, "const i64 start = %s, stop = MIN(start + " N ", " N ");",
+			   vitro_emit_affine(s->e, &start), kernel->chunk, all_folded(kernel));
+	else
+		vitro_emit(s->e, "const i64 start = 0, stop = " N ";", all_folded(kernel));
+}
+
+static double cycles_of(const struct vitro_insn *insn)
+{
+	if (insn->kind == VITRO_INSN_LOAD || insn->kind == VITRO_INSN_STORE)
+		return insn->inner ? 1 : 2;
+	if (insn->kind != VITRO_INSN_COMPUTE)
+		return insn->kind == VITRO_INSN_LITERAL ? 0 : 2;
+	switch (insn->op) {
+	case VITRO_OP_DIV:
+	case VITRO_OP_SQRT:
+		return 5;
+	case VITRO_OP_EXP:
+	case VITRO_OP_LOG:
+	case VITRO_OP_TANH:
+	case VITRO_OP_ERF:
+		return 12;
+	case VITRO_OP_EXPM1:
+	case VITRO_OP_LOG1P:
+	case VITRO_OP_SIN:
+	case VITRO_OP_COS:
+	case VITRO_OP_POW:
+	case VITRO_OP_REM:
+		return 300;
+	default:
+		return 0.5;
+	}
+}
+
+double schedule_cycles(const struct vitro_kernel *kernel, bool inner)
+{
+	double cycles = 0;
+
+	for (int i = 0; i < kernel->n_insns; i++)
+		if (kernel->insns[i].inner == inner)
+			cycles += cycles_of(&kernel->insns[i]);
+	return cycles;
+}

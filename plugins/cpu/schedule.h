@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * What the CPU's lowerings share: the frame of a routine, and the instructions
+ * of one point, with their taps. So every loop nest takes any fused epilogue.
+ */
+#ifndef VITRO_CPU_SCHEDULE_H
+#define VITRO_CPU_SCHEDULE_H
+
+#include <inttypes.h>
+
+#include <vitro/compiler.h>
+
+#include "target.h"
+
+/* Generated source has many numbers in it. */
+#define N "%" PRId64
+
+extern const struct vitro_lowering_ops cpu_columns;
+extern const struct vitro_lowering_ops cpu_rows;
+extern const struct vitro_lowering_ops cpu_product;
+
+struct schedule {
+	struct vitro_code *code;
+	const struct vitro_kernel *kernel;
+	const struct cpu_target *target;
+	struct vitro_emitter *e;
+	int64_t lanes;
+	size_t scratch;
+};
+
+/* Opens the routine, and in it the loop of "unit" over the task's units. */
+void schedule_begin(struct schedule *s, struct vitro_code *code, const struct vitro_kernel *kernel,
+		    int64_t saved_vectors);
+int schedule_end(struct schedule *s, int64_t units, double cost);
+
+/* Declare @name as @bytes of the worker's scratch memory. */
+void schedule_scratch(struct schedule *s, const char *type, const char *name, int64_t bytes);
+
+/* From here on, @count lanes are real, and they step along @dim, which may be -1. */
+void schedule_lanes(struct schedule *s, int dim, int64_t count);
+
+/* Once at each parallel point, before its outer instructions. */
+void schedule_point(struct schedule *s);
+
+/* The outer instructions of @phase, but for folds, which the caller has defined. */
+void schedule_outer(struct schedule *s, int phase);
+
+/* The inner instructions of @phase. @slot numbers this step of the loop, for saved values. */
+void schedule_inner(struct schedule *s, int phase, const char *slot);
+
+/* All outer instructions of a kernel with one fold, whose value is @result. */
+void schedule_epilogue(struct schedule *s, const char *result);
+
+/* The fold from instruction @from on that the loop of @phase feeds, or -1. */
+int schedule_next_fold(const struct vitro_kernel *kernel, int phase, int from);
+
+#define for_each_fold(i, kernel, phase)                              \
+	for (int i = schedule_next_fold(kernel, phase, 0); (i) >= 0; \
+	     (i) = schedule_next_fold(kernel, phase, (i) + 1))
+
+const char *schedule_identity(struct schedule *s, const struct vitro_insn *fold);
+
+/*
+ * The folded points of a parallel one: how many at most, and, after declaring
+ * them, "start" and "stop" of the row-major counter over them.
+ */
+int64_t schedule_folded(const struct vitro_kernel *kernel);
+void schedule_fold_bounds(struct schedule *s);
+
+/* Rough cycles for one vector of the inner, or of the outer, instructions. */
+double schedule_cycles(const struct vitro_kernel *kernel, bool inner);
+
+#endif

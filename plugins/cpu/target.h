@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The machine that kernels are made for. */
+#ifndef VITRO_CPU_TARGET_H
+#define VITRO_CPU_TARGET_H
+
+#include <vitro/plugin.h>
+
+struct cpu_isa {
+	const char *name;
+	int lanes; /* f32s in a register */
+	int registers;
+	const char *flags[8]; /* for the compiler; ends with NULL */
+};
+
+struct cpu_target {
+	const struct cpu_isa *isa;
+	int cores; /* that this process may use */
+	size_t l2_size;
+	char model[64];
+};
+
+int cpu_target_find(struct vitro_plugin *plugin, struct cpu_target *target);
+
+#endif

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <math.h>
+#include <stdlib.h>
+
+#include "tile.h"
+
+/* Each row holds a general register. */
+#define ROW_LIMIT 8
+#define VECTOR_LIMIT 6
+
+/* What current cores do in a cycle, and how long a sum waits for itself. */
+#define FMAS_PER_CYCLE 2.0
+#define LOADS_PER_CYCLE 2.0
+#define FMA_LATENCY 4.0
+
+static int64_t registers_across(const struct cpu_target *target, const struct tile *tile)
+{
+	return tile->columns * vitro_dtype_size(tile->dtype) / (4 * target->isa->lanes);
+}
+
+double tile_cycles(const struct cpu_target *target, const struct tile *tile)
+{
+	int64_t across = registers_across(target, tile);
+	double loads = (tile->rows + across) / LOADS_PER_CYCLE;
+
+	/* Loads that hide behind the arithmetic still cost a little. */
+	return fmax(fmax(tile->rows * across / FMAS_PER_CYCLE, loads), FMA_LATENCY) + loads / 8;
+}
+
+struct tile tile_choose(const struct cpu_target *target, enum vitro_dtype dtype, int64_t rows,
+			int64_t columns)
+{
+	struct tile best = { 0 };
+	double least = INFINITY;
+
+	for (int vectors = 1; vectors <= VECTOR_LIMIT; vectors++) {
+		struct tile tile = { dtype, .columns = vectors * target->isa->lanes };
+		int64_t across = registers_across(target, &tile), tiles;
+		int64_t fitting = vitro_min((target->isa->registers - 1) / across - 1, ROW_LIMIT);
+		double cycles;
+
+		if (fitting < 1)
+			break;
+		tiles = vitro_div_up(rows, fitting);
+		tile.rows = vitro_div_up(rows, tiles);
+		cycles = tile_cycles(target, &tile) * rows / tile.rows *
+			 vitro_div_up(columns, tile.columns);
+		if (cycles < least) {
+			least = cycles;
+			best = tile;
+		}
+	}
+	best.right_stride = best.columns;
+	return best;
+}
+
+static void write_sums(FILE *out, const struct tile *tile, int64_t across, bool loading)
+{
+	for (int i = 0; i < tile->rows; i++)
+		for (int j = 0; j < across; j++)
+			if (loading)
+				fprintf(out, "\t\ts%d%d = sums[" N "];\n", i, j, i * across + j);
+			else
+				fprintf(out, "\tsums[" N "] = s%d%d;\n", i * across + j, i, j);
+}
+
+static void write_step(FILE *out, const struct tile *tile, int64_t across, const char *vector)
+{
+	fprintf(out, "\t\t\t__builtin_prefetch(ahead, 0, 2);\n");
+	for (int j = 0; j < across; j++)
+		fprintf(out, "\t\t\t%s b%d = ((const %s_unaligned *)right)[%d];\n", vector, j,
+			vector, j);
+	for (int i = 0; i < tile->rows; i++) {
+		fprintf(out, "\t\t\t%s a%d = row%d[k] - (%s){ 0 };\n", vector, i, i, vector);
+		for (int j = 0; j < across; j++)
+			fprintf(out, "\t\t\ts%d%d = FMA%zu(a%d, b%d, s%d%d);\n", i, j,
+				8 * vitro_dtype_size(tile->dtype), i, j, i, j);
+	}
+	fprintf(out, "\t\t\tk += " N ", right += " N ", ahead += stride;\n", tile->left_stride,
+		tile->right_stride);
+}
+
+static void write_function(FILE *out, const char *name, const struct tile *tile, int64_t across)
+{
+	const char *type = vitro_dtype_name(tile->dtype);
+	const char *vector = tile->dtype == VITRO_F32 ? "f32r" : "f64r";
+
+	fprintf(out,
+		"static __attribute__((noinline)) void\n"
+		"%s(void *memory, const %s *const *rows, const %s *right, const struct piece *piece,\n"
+		"\tconst struct piece *end, int resume, const char *ahead, i64 stride)\n"
+		"{\n\t%s *sums = memory;\n",
+		name, type, type, vector);
+	for (int i = 0; i < tile->rows; i++) {
+		fprintf(out, "\tconst %s *row%d = rows[%d];\n", type, i, i);
+		for (int j = 0; j < across; j++)
+			fprintf(out, "\t%s s%d%d = { 0 };\n", vector, i, j);
+	}
+	fprintf(out, "\n\tif (resume) {\n");
+	write_sums(out, tile, across, true);
+	fprintf(out,
+		"\t}\n\tdo {\n"
+		"\t\tconst %s *stop = right + piece->length * " N ";\n"
+		"\t\ti64 k = piece->offset;\n\n\t\tdo {\n",
+		type, tile->right_stride);
+	write_step(out, tile, across, vector);
+	fprintf(out, "\t\t} while (right != stop);\n\t} while (++piece != end);\n");
+	write_sums(out, tile, across, false);
+	fprintf(out, "}\n");
+}
+
+static const char *need_function(struct schedule *s, const struct tile *tile)
+{
+	const char *name = vitro_emit_text(s->e, "tile_%s_" N "x" N "_%" PRIx64 "_%" PRIx64,
+					   vitro_dtype_name(tile->dtype), tile->rows, tile->columns,
+					   tile->left_stride, tile->right_stride);
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (out)
+		write_function(out, name, tile, registers_across(s->target, tile));
+	if (!out || (ferror(out) | fclose(out)))
+		s->e->failed = true;
+	else
+		vitro_code_need(s->code, text);
+	free(text);
+	return name;
+}
+
+const char *tile_function(struct schedule *s, const struct tile *tile, const char *height,
+			  bool ragged)
+{
+	const char *full = need_function(s, tile);
+	struct tile lower = *tile;
+
+	if (!ragged)
+		return full;
+	lower.rows--;
+	return vitro_emit_text(s->e, "(%s == " N " ? %s : %s)", height, tile->rows, full,
+			       need_function(s, &lower));
+}

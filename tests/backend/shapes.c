@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The tuned paths, on shapes that are too large or too particular for the random graphs. */
+#include <math.h>
+
+#include "program.h"
+
+/* Winograd's transforms add and scale the operands, which multiplies their rounding. */
+#define WINOGRAD_SLACK 12
+
+struct product {
+	enum vitro_dtype dtype;
+	int64_t batch, rows, depth, columns;
+	bool constant, transposed;
+};
+
+static void build_product(struct program *p)
+{
+	const struct product *shape = p->data;
+	vitro_value (*make)(struct program *, struct vitro_type) =
+		shape->constant ? constant : input;
+	vitro_value x = input(p, TYPE(shape->dtype, shape->batch, shape->rows, shape->depth));
+	vitro_value w =
+		shape->transposed ?
+			vitro_transpose(make(p, TYPE(shape->dtype, shape->batch, shape->columns,
+						     shape->depth)),
+					(int[]){ 0, 2, 1 }) :
+			make(p, TYPE(shape->dtype, shape->batch, shape->depth, shape->columns));
+
+	x = named(vitro_matmul(x, w));
+	x = named(vitro_binary(VITRO_OP_ADD, x, constant(p, TYPE(shape->dtype, shape->columns))));
+	output(p, vitro_relu(x));
+}
+
+static void test_products(void **state)
+{
+	static const struct product shapes[] = {
+		{ VITRO_F32, 1, 131, 1543, 67, true },
+		{ VITRO_F32, 1, 1, 2048, 1000, true, true },
+		{ VITRO_F32, 1, 1, 300, 128 },
+		{ VITRO_F32, 1, 517, 211, 1 },
+		{ VITRO_F32, 12, 70, 32, 70, false, true },
+		{ VITRO_F32, 3, 64, 64, 32 },
+		{ VITRO_F32, 1, 300, 1, 300 },
+		{ VITRO_F32, 1, 260, 200, 260 },
+		{ VITRO_F64, 2, 45, 900, 37, true },
+		{ VITRO_F16, 1, 33, 100, 80, true },
+		{ VITRO_BF16, 2, 20, 70, 17 },
+		{ VITRO_I32, 2, 19, 40, 33 },
+	};
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(shapes); i++)
+		CHECK(build_product, &shapes[i], i);
+}
+
+static void build_gram(struct program *p)
+{
+	vitro_value x = input(p, TYPE(VITRO_F32, 40, 40));
+	vitro_value y = named(vitro_matmul(x, vitro_transpose(x, (int[]){ 1, 0 })));
+
+	output(p, vitro_binary(VITRO_OP_ADD, y, x));
+}
+
+static void test_one_tensor_on_every_side_of_a_product(void **state)
+{
+	CHECK(build_gram);
+}
+
+struct convolution {
+	int64_t batch, channels, height, width, filters, size, stride, pad, groups;
+	bool specials;
+};
+
+/* After another convolution, so that the data has the layout that it has inside a network. */
+static void build_convolution(struct program *p)
+{
+	const struct convolution *c = p->data;
+	struct vitro_window point = { 2, .stride = { 1, 1 }, .dilation = { 1, 1 } }, window = point;
+	vitro_value x = input(p, TYPE(VITRO_F32, c->batch, 2, c->height, c->width)), weights;
+
+	for (int i = 0; i < 2; i++) {
+		window.stride[i] = c->stride;
+		window.low[i] = window.high[i] = c->pad;
+	}
+	if (c->specials) {
+		struct vitro_tensor *spots = random_tensor(p, vitro_value_type(x));
+		float *data = vitro_tensor_data(spots);
+
+		data[0] = data[7 * c->width + 3] = INFINITY;
+		data[3 * c->width + 8] = NAN;
+		x = as_input(p, spots);
+	}
+	x = named(vitro_conv(x, constant(p, TYPE(VITRO_F32, c->channels, 2, 1, 1)), &point, 1));
+	if (c->specials)
+		x = named(vitro_relu(x));
+	weights =
+		constant(p, TYPE(VITRO_F32, c->filters, c->channels / c->groups, c->size, c->size));
+	if (c->specials)
+		weights = named(vitro_unary(VITRO_OP_ABS, weights));
+	x = named(vitro_conv(x, weights, &window, c->groups));
+	x = named(vitro_binary(VITRO_OP_MUL, x, constant(p, TYPE(VITRO_F32, c->filters, 1, 1))));
+	output(p, vitro_binary(VITRO_OP_MIN, named(vitro_relu(x)), vitro_literal(x, 6)));
+}
+
+static void test_convolutions(void **state)
+{
+	static const struct convolution shapes[] = {
+		{ 1, 3, 61, 45, 64, 7, 2, 3, 1 },      { 1, 256, 7, 7, 130, 3, 2, 1, 1 },
+		{ 2, 70, 13, 9, 144, 1, 1, 0, 1 },     { 1, 64, 14, 14, 96, 1, 2, 0, 1 },
+		{ 2, 144, 15, 14, 144, 3, 1, 1, 144 }, { 1, 40, 17, 31, 40, 3, 2, 1, 40 },
+		{ 1, 24, 9, 9, 24, 5, 1, 2, 24 },      { 1, 32, 2, 1, 32, 3, 1, 1, 32 },
+		{ 1, 64, 10, 10, 64, 3, 1, 1, 8 },     { 1, 32, 12, 12, 32, 3, 1, 1, 32, true },
+	};
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(shapes); i++)
+		CHECK(build_convolution, &shapes[i], i);
+}
+
+/* NaN and infinity stay in the elements where the plain algorithm has them. */
+static void test_three_by_three_convolutions(void **state)
+{
+	static const struct convolution shapes[] = {
+		{ 1, 64, 28, 28, 64, 3, 1, 1, 1 },	 { 2, 40, 23, 18, 75, 3, 1, 1, 1 },
+		{ 1, 48, 21, 30, 32, 3, 1, 0, 1 },	 { 1, 256, 14, 14, 256, 3, 1, 1, 1 },
+		{ 1, 400, 7, 7, 400, 3, 1, 1, 1 },	 { 1, 32, 19, 19, 48, 3, 1, 2, 1 },
+		{ 1, 64, 26, 27, 70, 3, 1, 1, 1, true },
+	};
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(shapes); i++)
+		CHECK(build_convolution, &shapes[i], i, WINOGRAD_SLACK);
+}
+
+struct rows {
+	struct vitro_type type;
+	uint32_t axes;
+};
+
+static vitro_value sum_of_squares(vitro_value x, uint32_t axes)
+{
+	return named(vitro_reduce(VITRO_OP_ADD, named(vitro_binary(VITRO_OP_MUL, x, x)), axes));
+}
+
+static void build_rows(struct program *p)
+{
+	const struct rows *rows = p->data;
+	vitro_value x = input(p, rows->type);
+
+	x = named(vitro_binary(VITRO_OP_SUB, x, named(vitro_reduce(VITRO_OP_MAX, x, rows->axes))));
+	x = named(vitro_unary(VITRO_OP_EXP, x));
+	output(p, vitro_binary(VITRO_OP_DIV, x, sum_of_squares(x, rows->axes)));
+}
+
+static void test_long_reductions(void **state)
+{
+	const struct rows shapes[] = {
+		{ TYPE(VITRO_F32, 300, 1000), 2 }, { TYPE(VITRO_F32, 1000, 70), 1 },
+		{ TYPE(VITRO_F32, 200003), 1 },	   { TYPE(VITRO_F32, 3, 70001), 2 },
+		{ TYPE(VITRO_F32, 40001, 5), 1 },  { TYPE(VITRO_F32, 300, 3, 130), 5 },
+		{ TYPE(VITRO_F16, 2, 50000), 2 },  { TYPE(VITRO_F64, 9, 4099), 2 },
+	};
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(shapes); i++)
+		CHECK(build_rows, &shapes[i], i);
+}
+
+static void build_short_product(struct program *p)
+{
+	output(p, vitro_reduce(VITRO_OP_MUL, input(p, TYPE(VITRO_F32, 19, 11)), 2));
+	output(p, vitro_reduce(VITRO_OP_MUL, input(p, TYPE(VITRO_F64, 11, 19)), 1));
+}
+
+static void test_products_of_elements(void **state)
+{
+	CHECK(build_short_product);
+}
+
+static void build_long_chain(struct program *p)
+{
+	vitro_value x = input(p, TYPE(VITRO_F32, 5, 37)), first = x;
+
+	for (int i = 0; i < 150; i++)
+		x = named(vitro_binary(i % 2 ? VITRO_OP_SUB : VITRO_OP_MAX, x,
+				       i % 7 ? constant(p, TYPE(VITRO_F32, 37)) : first));
+	output(p, x);
+}
+
+static void test_a_chain_longer_than_one_kernel(void **state)
+{
+	CHECK(build_long_chain);
+}
+
+static void build_hard_statistics(struct program *p)
+{
+	static const double scales[] = { 1e-30, 1e-42, 1e25, 1e-3 };
+	vitro_value x = input(p, TYPE(VITRO_F32, 9000));
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(scales); i++)
+		output(p, vitro_binary(VITRO_OP_MUL, x, vitro_literal(x, scales[i])));
+	output(p, vitro_binary(VITRO_OP_ADD, x, vitro_literal(x, 40000)));
+}
+
+static void test_statistics_at_extreme_scales(void **state)
+{
+	CHECK(build_hard_statistics);
+}
+
+int main(void)
+{
+	static const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_products),
+		cmocka_unit_test(test_one_tensor_on_every_side_of_a_product),
+		cmocka_unit_test(test_convolutions),
+		cmocka_unit_test(test_three_by_three_convolutions),
+		cmocka_unit_test(test_long_reductions),
+		cmocka_unit_test(test_products_of_elements),
+		cmocka_unit_test(test_a_chain_longer_than_one_kernel),
+		cmocka_unit_test(test_statistics_at_extreme_scales),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL) != 0;
+}
