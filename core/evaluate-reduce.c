@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The meaning of reductions and of sliding windows. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "evaluate.h"
@@ -10,12 +11,18 @@ struct accumulation {
 	enum vitro_kind kind;
 	union vitro_scalar *values; /* of the operand */
 	union vitro_scalar *totals; /* of the result */
+	union vitro_scalar *lost; /* what rounding has taken from each float sum; else NULL */
 };
 
 static void combine(const struct accumulation *sums, int64_t total, int64_t value)
 {
-	sums->totals[total] =
-		scalar_apply(sums->combiner, sums->kind, sums->totals[total], sums->values[value]);
+	union vitro_scalar a = sums->totals[total], b = sums->values[value];
+	union vitro_scalar sum = scalar_apply(sums->combiner, sums->kind, a, b);
+
+	sums->totals[total] = sum;
+	if (sums->lost)
+		sums->lost[total].f +=
+			fabs(a.f) > fabs(b.f) ? a.f - sum.f + b.f : b.f - sum.f + a.f;
 }
 
 /* Starts each total at the identity, lets @visit combine the operand into them, and rounds. */
@@ -30,15 +37,20 @@ static int accumulate(const struct evaluation *eval, enum vitro_op combiner,
 	sums.values = scalars_of(eval->graph->ctx, eval->operands[0]);
 	if (!sums.values)
 		return VITRO_ENOMEM;
-	sums.totals = scalars_new(eval->graph->ctx, count);
+	sums.totals = scalars_new(eval->graph->ctx, 2 * count);
 	if (!sums.totals) {
 		free(sums.values);
 		return VITRO_ENOMEM;
 	}
-	for (int64_t i = 0; i < count; i++)
+	if (combiner == VITRO_OP_ADD && sums.kind == VITRO_KIND_FLOAT)
+		sums.lost = sums.totals + count;
+	for (int64_t i = 0; i < 2 * count; i++)
 		sums.totals[i] = identity;
 	if (vitro_type_count(&eval->operands[0]->type))
 		visit(&sums);
+	for (int64_t i = 0; sums.lost && i < count; i++)
+		if (isfinite(sums.lost[i].f))
+			sums.totals[i].f += sums.lost[i].f;
 	scalars_store(dtype, eval->result->data, 0, count, sums.totals);
 	free(sums.totals);
 	free(sums.values);

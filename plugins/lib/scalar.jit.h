@@ -44,9 +44,10 @@ INLINE i64 checked_divisor(FRAME frame, int insn, i64 element, int nonzero)
 	DEFINE_UNARY(cos, T, LIBM(cos)) DEFINE_UNARY(tanh, T, LIBM(tanh))                        \
 	DEFINE_UNARY(erf, T, LIBM(erf))                                                          \
 	INLINE T rem_##T(T a, T b) { return LIBM(fmod)(a, b); }                                  \
-	INLINE T pow_##T(T a, T b) { return LIBM(pow)(a, b); }                                   \
 	INLINE T fma_##T(T a, T b, T c) { return LIBM(fma)(a, b, c); }                           \
 	INLINE T canonical_##T(T x) { return x == x ? x : (T)NAN_F32; }                          \
+	/* pow(NaN, 0) is 1 only for a quiet NaN, and which kind a NaN is must not show. */      \
+	INLINE T pow_##T(T a, T b) { return LIBM(pow)(canonical_##T(a), canonical_##T(b)); }     \
 	/* Two zeros add up to -0 only where both are. */                                        \
 	INLINE T max_##T(T a, T b) { return a > b ? a : b > a ? b : a == b && a != 0 ? a : a + b; } \
 	INLINE T min_##T(T a, T b) { return -max_##T(-a, -b); }
