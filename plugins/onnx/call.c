@@ -30,6 +30,20 @@ void *onnx_scratch(struct onnx_call *call, size_t count, size_t size)
 	return memory;
 }
 
+vitro_value onnx_constant(struct onnx_call *call, struct vitro_type type, const void *data)
+{
+	struct vitro_tensor *tensor = vitro_tensor_new(vitro_graph_context(call->graph), &type);
+	vitro_value value;
+
+	if (!tensor)
+		return onnx_adopt_failure(call);
+	if (vitro_type_count(&type))
+		memcpy(vitro_tensor_data(tensor), data, vitro_type_bytes(&type));
+	value = vitro_constant(call->graph, tensor);
+	vitro_tensor_unref(tensor);
+	return value;
+}
+
 static const struct onnx_attribute *take_attribute(struct onnx_call *call, const char *name)
 {
 	for (int i = 0; i < call->node->n_attributes; i++) {
@@ -265,6 +279,17 @@ uint32_t onnx_axes(struct onnx_call *call, struct onnx_ints axes, int rank, int 
 			resolved[i] = axis;
 	}
 	return mask;
+}
+
+int onnx_listed_axes(struct onnx_call *call, struct onnx_ints given, int fallback, int *axes)
+{
+	if (given.values) {
+		onnx_axes(call, given, call->type.rank, axes);
+		return onnx_failed(call) ? 0 : given.count;
+	}
+	for (int i = 0; i < fallback && i < VITRO_MAX_RANK; i++)
+		axes[i] = onnx_axis(call, i, call->type.rank);
+	return (int)vitro_min(fallback, VITRO_MAX_RANK);
 }
 
 uint32_t onnx_axes_from(int first, int rank)

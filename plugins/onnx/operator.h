@@ -49,7 +49,7 @@ struct onnx_operator {
 /* The families, in operators/. Each ends with { 0 }. */
 extern const struct onnx_operator onnx_activations[], onnx_arithmetic[], onnx_contractions[],
 	onnx_generators[], onnx_indexing[], onnx_math[], onnx_norms[], onnx_pools[],
-	onnx_reductions[], onnx_shapes[];
+	onnx_reductions[], onnx_resizing[], onnx_shapes[];
 
 /* Failures name the node by themselves. */
 #define onnx_invalid(call, ...) vitro_graph_fail((call)->graph, VITRO_EINVAL, __VA_ARGS__)
@@ -62,6 +62,9 @@ vitro_value onnx_adopt_failure(struct onnx_call *call);
 
 /* Zeroed memory that lasts until the graph is built. */
 void *onnx_scratch(struct onnx_call *call, size_t count, size_t size);
+
+/* A constant that holds a copy of @data. */
+vitro_value onnx_constant(struct onnx_call *call, struct vitro_type type, const void *data);
 
 /* Attributes */
 
@@ -108,6 +111,9 @@ int onnx_axis_attribute(struct onnx_call *call, int64_t fallback);
 
 /* Resolve distinct axes into @resolved, which may be NULL, and return a bit for each. */
 uint32_t onnx_axes(struct onnx_call *call, struct onnx_ints axes, int rank, int *resolved);
+
+/* The input's axes that are @given, or else its first @fallback. Returns how many. */
+int onnx_listed_axes(struct onnx_call *call, struct onnx_ints given, int fallback, int *axes);
 
 /* A bit for each axis from @first to the last. */
 uint32_t onnx_axes_from(int first, int rank);

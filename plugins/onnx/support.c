@@ -7,8 +7,9 @@
 #include "operator.h"
 
 static const struct onnx_operator *const families[] = {
-	onnx_activations, onnx_arithmetic, onnx_contractions, onnx_generators, onnx_indexing,
-	onnx_math,	  onnx_norms,	   onnx_pools,	      onnx_reductions, onnx_shapes,
+	onnx_activations, onnx_arithmetic, onnx_contractions, onnx_generators,
+	onnx_indexing,	  onnx_math,	   onnx_norms,	      onnx_pools,
+	onnx_reductions,  onnx_resizing,   onnx_shapes,
 };
 
 /* One operator that the model uses, and the nodes that use it. */

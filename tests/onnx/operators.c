@@ -91,7 +91,17 @@ static const struct example examples[] = {
 	{ "SpaceToDepth", 28, INT("blocksize", 2) STRING("mode", "CRD"),
 	  { "u8{1,2,2,2} 0 1 2 3 4 5 6 7" }, "u8{1,8,1,1} 0 1 2 3 4 5 6 7" },
 
+	/* Resampling */
+	{ "Resize", 13, STRING("coordinate_transformation_mode", "asymmetric")
+	  STRING("nearest_mode", "floor"), { "u8{10} 0 1 2 3 4 5 6 7 8 9", "", "f32{1} 0.7" },
+	  "u8{7} 0 1 2 4 5 7 8" },
+	{ "Resize", 11, STRING("mode", "linear"), { "f16{2} 0 4", "f32{0}", "f32{0}", "i64{1} 4" },
+	  "f16{4} 0 1 3 4" },
+	{ "Resize", 13, STRING("mode", "cubic"), { "f32{2} 0 4", "", "", "i64{1} 0" }, "f32{0}" },
+
 	/* Refusals */
+	{ "Resize", 13, STRING("mode", "linear"), { "u8{1} 1", "", "f32{1} 2" }, "interpolating u8",
+	  VITRO_EUNSUPPORTED },
 	{ "Relu", 14, FLOAT("alpha", 1), { "f32{} 1" }, "unsupported attribute 'alpha'",
 	  VITRO_EUNSUPPORTED },
 	{ "ReduceSum", 13, INTS("axes", 0), { "f32{1} 1" }, "attribute 'axes' at opset 13",
@@ -106,6 +116,8 @@ static const struct example examples[] = {
 	  VITRO_EUNSUPPORTED },
 
 	/* Mistakes */
+	{ "Resize", 13, "", { "f32{1} 1", "", "f32{1} 2", "i64{1} 2" }, "either scales or sizes",
+	  VITRO_EINVAL },
 	{ "Squeeze", 11, "", { "f32{1} 1", "i64{1} 0" }, "takes at most 1", VITRO_EINVAL },
 	{ "Add", 14, "", { "", "f32{} 1" }, "input 0 is missing", VITRO_EINVAL },
 	{ "Concat", 13, "", { "f32{1} 1" }, "attribute 'axis' is missing", VITRO_EINVAL },

@@ -37,8 +37,8 @@ static const struct suite {
 	const char *name;
 	int floor[MODE_COUNT];
 } suites[] = {
-	{ "onnx-node", { 850, 1032, 1045 } },
-	{ "onnx-edge", { 14, 14, 14 } },
+	{ "onnx-node", { 850, 1065, 1078 } },
+	{ "onnx-edge", { 15, 15, 15 } },
 };
 
 /* Both kinds of refusal are clean. One at load holds in every mode. */

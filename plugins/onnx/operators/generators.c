@@ -1,27 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Operators that make a tensor out of attributes and sizes. */
 #include <math.h>
-#include <string.h>
 
 #include "formula.h"
 
-static vitro_value copy_constant(struct onnx_call *call, struct vitro_type type, const void *data)
-{
-	struct vitro_tensor *tensor = vitro_tensor_new(vitro_graph_context(call->graph), &type);
-	vitro_value value;
-
-	if (!tensor)
-		return onnx_adopt_failure(call);
-	if (vitro_type_count(&type))
-		memcpy(vitro_tensor_data(tensor), data, vitro_type_bytes(&type));
-	value = vitro_constant(call->graph, tensor);
-	vitro_tensor_unref(tensor);
-	return value;
-}
-
 static vitro_value index_vector(struct onnx_call *call, const int64_t *values, int64_t count)
 {
-	return copy_constant(call, (struct vitro_type){ VITRO_I64, 1, { count } }, values);
+	return onnx_constant(call, (struct vitro_type){ VITRO_I64, 1, { count } }, values);
 }
 
 static vitro_value build_constant(struct onnx_call *call)
@@ -42,12 +27,12 @@ static vitro_value build_constant(struct onnx_call *call)
 		return index_vector(call, value->ints.values, value->ints.count);
 	value = onnx_attribute(call, "value_float", onnx_Attribute_Kind_FLOAT);
 	if (value)
-		return copy_constant(call, (struct vitro_type){ VITRO_F32 }, &value->f);
+		return onnx_constant(call, (struct vitro_type){ VITRO_F32 }, &value->f);
 	value = onnx_attribute(call, "value_floats", onnx_Attribute_Kind_FLOATS);
 	if (value) {
 		struct vitro_type type = { VITRO_F32, 1, { value->floats.size / sizeof(float) } };
 
-		return copy_constant(call, type, value->floats.data);
+		return onnx_constant(call, type, value->floats.data);
 	}
 	return onnx_unsupported(call, "unsupported attribute '%s'", call->node->attributes[0].name);
 }

@@ -36,20 +36,6 @@ static vitro_value cut_along(vitro_value x, int axis, int64_t start, int64_t cou
 	return cut(x, &box);
 }
 
-/* The axes that input @input lists, or else the first @fallback. Returns how many. */
-static int listed_axes(struct onnx_call *call, int input, int fallback, int *axes)
-{
-	struct onnx_ints given = onnx_ints_operand(call, input, "axes");
-
-	if (given.values) {
-		onnx_axes(call, given, call->type.rank, axes);
-		return onnx_failed(call) ? 0 : given.count;
-	}
-	for (int i = 0; i < fallback && i < VITRO_MAX_RANK; i++)
-		axes[i] = onnx_axis(call, i, call->type.rank);
-	return (int)vitro_min(fallback, VITRO_MAX_RANK);
-}
-
 static int64_t clamp_position(int64_t position, int64_t size, int64_t low, int64_t high)
 {
 	return vitro_min(vitro_max(position < 0 ? position + size : position, low), high);
@@ -78,7 +64,8 @@ static vitro_value build_slice(struct onnx_call *call)
 	struct onnx_ints starts = onnx_required_ints_operand(call, 1, "starts");
 	struct onnx_ints ends = onnx_required_ints_operand(call, 2, "ends");
 	struct onnx_ints steps = onnx_ints_operand(call, 4, "steps");
-	int axes[VITRO_MAX_RANK], count = listed_axes(call, 3, starts.count, axes);
+	struct onnx_ints given = onnx_ints_operand(call, 3, "axes");
+	int axes[VITRO_MAX_RANK], count = onnx_listed_axes(call, given, starts.count, axes);
 	struct box box = whole(&call->type);
 
 	if (starts.count != count || ends.count != count || (steps.values && steps.count != count))
@@ -172,7 +159,8 @@ static vitro_value build_pad(struct onnx_call *call)
 	static const char *const modes[] = { "constant", "edge", "reflect", "wrap", NULL };
 	enum pad_mode mode = onnx_choice(call, "mode", modes);
 	struct onnx_ints pads = onnx_required_ints_operand(call, 1, "pads");
-	int axes[VITRO_MAX_RANK], count = listed_axes(call, 3, call->type.rank, axes);
+	struct onnx_ints given = onnx_ints_operand(call, 3, "axes");
+	int axes[VITRO_MAX_RANK], count = onnx_listed_axes(call, given, call->type.rank, axes);
 	int64_t low[VITRO_MAX_RANK] = { 0 }, high[VITRO_MAX_RANK] = { 0 };
 	vitro_value x;
 

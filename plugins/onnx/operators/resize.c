@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Resize, one axis at a time: a weighted sum of gathers, from tables that are worked out here. */
+#include <math.h>
+
+#include "formula.h"
+
+/* The positions along one axis, times the neighbours that each of them reads. */
+#define MAX_TABLE_SIZE (1 << 24)
+
+enum filter { NEAREST, LINEAR, CUBIC };
+enum rounding { PREFER_FLOOR, PREFER_CEIL, FLOOR, CEIL };
+enum mapping { HALF_PIXEL, SYMMETRIC, PYTORCH, ALIGN_CORNERS, ASYMMETRIC };
+enum aspect { STRETCH, NOT_LARGER, NOT_SMALLER };
+
+struct method {
+	enum filter filter;
+	enum rounding rounding;
+	enum mapping mapping;
+	double cubic_a;
+	bool antialias;
+	bool exclude_outside;
+};
+
+/* The scale is @to / @from, kept apart so that a position halfway between two is exactly that. */
+struct stretch {
+	int64_t in;
+	int64_t out;
+	double to;
+	double from;
+};
+
+static struct method read_method(struct onnx_call *call)
+{
+	static const char *const filters[] = { "nearest", "linear", "cubic", NULL };
+	static const char *const roundings[] = { "round_prefer_floor", "round_prefer_ceil", "floor",
+						 "ceil", NULL };
+	static const char *const mappings[] = { "half_pixel",	      "half_pixel_symmetric",
+						"pytorch_half_pixel", "align_corners",
+						"asymmetric",	      NULL };
+
+	/* This and the roi input serve tf_crop_and_resize, which is refused. */
+	onnx_irrelevant(call, "extrapolation_value");
+	return (struct method){
+		.filter = onnx_choice(call, "mode", filters),
+		.rounding = onnx_choice(call, "nearest_mode", roundings),
+		.mapping = onnx_choice(call, "coordinate_transformation_mode", mappings),
+		.cubic_a = onnx_float(call, "cubic_coeff_a", -0.75F),
+		.antialias = onnx_flag(call, "antialias", false),
+		.exclude_outside = onnx_flag(call, "exclude_outside", false),
+	};
+}
+
+/* Where in the input the output's element @index lies. */
+static double source_position(enum mapping mapping, const struct stretch *stretch, int64_t index)
+{
+	double in = (double)stretch->in, out = (double)stretch->out, x = (double)index;
+	double centred = (x + 0.5) * stretch->from / stretch->to - 0.5;
+
+	switch (mapping) {
+	case SYMMETRIC:
+		return (x + 0.5 - out / 2) * stretch->from / stretch->to + in / 2 - 0.5;
+	case PYTORCH:
+		return stretch->out > 1 ? centred : 0;
+	case ALIGN_CORNERS:
+		return stretch->out > 1 ? x * (in - 1) / (out - 1) : 0;
+	case ASYMMETRIC:
+		return x * stretch->from / stretch->to;
+	default:
+		return centred;
+	}
+}
+
+static double round_position(enum rounding rounding, double x)
+{
+	switch (rounding) {
+	case PREFER_FLOOR:
+		return ceil(x - 0.5);
+	case PREFER_CEIL:
+		return floor(x + 0.5);
+	case FLOOR:
+		return floor(x);
+	default:
+		return ceil(x);
+	}
+}
+
+static double filter_weight(const struct method *method, double distance)
+{
+	double d = fabs(distance), a = method->cubic_a;
+
+	if (method->filter == LINEAR)
+		return fmax(1 - d, 0);
+	if (d <= 1)
+		return ((a + 2) * d - (a + 3)) * d * d + 1;
+	return d < 2 ? a * (((d - 5) * d + 8) * d - 4) : 0;
+}
+
+/* Each array has a row for each tap, and a column for each position in the output. */
+struct table {
+	int64_t taps;
+	double narrowing; /* of distances: below 1, it widens the filter against aliasing */
+	int64_t *indices;
+	double *weights;
+};
+
+static void fill_column(const struct method *method, const struct stretch *stretch,
+			struct table *table, int64_t column)
+{
+	double x = source_position(method->mapping, stretch, column), total = 0;
+	double last = (double)(stretch->in - 1);
+	double first = method->filter == NEAREST ? round_position(method->rounding, x) :
+						   floor(x) + 1 - (double)table->taps / 2;
+
+	for (int64_t tap = 0; tap < table->taps; tap++) {
+		double index = first + (double)tap, inside = fmin(fmax(index, 0), last);
+		double weight = filter_weight(method, (index - x) * table->narrowing);
+
+		if (method->exclude_outside && index != inside)
+			weight = 0;
+		table->indices[tap * stretch->out + column] = (int64_t)inside;
+		table->weights[tap * stretch->out + column] = weight;
+		total += weight;
+	}
+	for (int64_t tap = 0; tap < table->taps && total != 0; tap++)
+		table->weights[tap * stretch->out + column] /= total;
+}
+
+static bool make_table(struct onnx_call *call, const struct method *method,
+		       const struct stretch *stretch, struct table *table)
+{
+	double narrowing = method->antialias ? fmin(stretch->to / stretch->from, 1) : 1;
+	double radius = method->filter == CUBIC ? 2 : 1;
+	double taps = method->filter == NEAREST ? 1 : 2 * ceil(radius / narrowing);
+
+	if (!stretch->in && stretch->out)
+		onnx_invalid(call, "an empty axis has nothing to resize");
+	if (stretch->out && taps * (double)stretch->out > MAX_TABLE_SIZE)
+		onnx_unsupported(call, "the output's size times the filter's is past the limit, %d",
+				 MAX_TABLE_SIZE);
+	if (onnx_failed(call))
+		return false;
+	*table = (struct table){ stretch->out ? (int64_t)taps : 1, narrowing };
+	table->indices = onnx_scratch(call, table->taps * stretch->out, sizeof(*table->indices));
+	table->weights = onnx_scratch(call, table->taps * stretch->out, sizeof(*table->weights));
+	if (!table->indices || !table->weights)
+		return false;
+	for (int64_t column = 0; column < stretch->out; column++)
+		fill_column(method, stretch, table, column);
+	return true;
+}
+
+static vitro_value resize_axis(struct onnx_call *call, const struct method *method,
+			       const struct stretch *stretch, vitro_value x, int axis)
+{
+	struct vitro_type indices = { VITRO_I64, 1, { stretch->out } };
+	struct vitro_type weights = { VITRO_F64, call->type.rank - axis, { stretch->out } };
+	vitro_value sum = x;
+	struct table table;
+
+	if (stretch->to == stretch->from && stretch->in == stretch->out)
+		return x;
+	if (!make_table(call, method, stretch, &table))
+		return x;
+	for (int i = 1; i < weights.rank; i++)
+		weights.shape[i] = 1;
+	for (int64_t tap = 0; tap < table.taps; tap++) {
+		int64_t row = tap * stretch->out;
+		vitro_value term =
+			vitro_take(x, onnx_constant(call, indices, table.indices + row), axis);
+
+		if (method->filter != NEAREST) {
+			vitro_value weight = onnx_constant(call, weights, table.weights + row);
+
+			term = binary(MUL, term, vitro_convert(weight, call->type.dtype));
+		}
+		sum = tap ? binary(ADD, sum, term) : term;
+	}
+	return sum;
+}
+
+/* Saturates, and gives 0 for NaN. */
+static int64_t to_size(double size)
+{
+	return vitro_scalar_convert(VITRO_F64, VITRO_I64, (union vitro_scalar){ .f = size }).i;
+}
+
+static struct stretch by_scale(struct onnx_call *call, enum mapping mapping, int64_t in,
+			       double scale)
+{
+	/* In float, as the scale is stored, so that 10 times 0.7 is 7. */
+	float size = (float)in * (float)scale;
+
+	if (!(scale > 0))
+		onnx_invalid(call, "a scale is %g", scale);
+
+	/* ONNX's test cases put the last corner at the fraction, and ONNX Runtime does not. */
+	if (mapping == ALIGN_CORNERS && size != floorf(size))
+		onnx_unsupported(
+			call, "align_corners is ambiguous at the size %g: give sizes, not scales",
+			size);
+	return (struct stretch){ in, scale == 1 ? in : to_size(size), scale, 1 };
+}
+
+/* Give every axis the smallest of their scales, or the largest. */
+static void keep_aspect(struct stretch *stretches, int count, enum aspect aspect)
+{
+	struct stretch chosen = stretches[0];
+
+	for (int i = 1; i < count; i++) {
+		double excess = stretches[i].to * chosen.from - chosen.to * stretches[i].from;
+
+		if (aspect == NOT_LARGER ? excess < 0 : excess > 0)
+			chosen = stretches[i];
+	}
+	for (int i = 0; i < count; i++) {
+		chosen.in = stretches[i].in;
+		chosen.out = to_size((double)chosen.in * chosen.to / chosen.from + 0.5);
+		stretches[i] = chosen;
+	}
+}
+
+static void read_stretches(struct onnx_call *call, enum mapping mapping, const int *axes, int count,
+			   struct stretch *stretches)
+{
+	static const char *const aspects[] = { "stretch", "not_larger", "not_smaller", NULL };
+	enum aspect aspect = onnx_choice(call, "keep_aspect_ratio_policy", aspects);
+	int n_scales = 0;
+	const union vitro_scalar *scales =
+		onnx_has(call, 2) ? onnx_known_input(call, 2, VITRO_F64, &n_scales) : NULL;
+	struct onnx_ints sizes = onnx_ints_operand(call, 3, "sizes");
+
+	if ((n_scales && sizes.count) || n_scales + sizes.count != count) {
+		onnx_invalid(call, "it needs either scales or sizes, for %d axes", count);
+		return;
+	}
+	for (int i = 0; i < count; i++) {
+		int64_t in = call->type.shape[axes[i]], out = n_scales ? 0 : sizes.values[i];
+
+		stretches[i] = n_scales ? by_scale(call, mapping, in, scales[i].f) :
+					  (struct stretch){ in, out, (double)out, (double)in };
+		if (out < 0)
+			onnx_invalid(call, "the size of axis %d is negative", axes[i]);
+	}
+	if (sizes.count && aspect != STRETCH)
+		keep_aspect(stretches, count, aspect);
+}
+
+static vitro_value build_resize(struct onnx_call *call)
+{
+	struct stretch stretches[VITRO_MAX_RANK] = { 0 };
+	struct method method = read_method(call);
+	int axes[VITRO_MAX_RANK];
+	int count = onnx_listed_axes(call, onnx_ints(call, "axes"), call->type.rank, axes);
+	vitro_value x = call->in[0];
+
+	if (method.filter != NEAREST && !is_float(x))
+		return onnx_unsupported(call, "interpolating %s is unsupported",
+					vitro_dtype_name(call->type.dtype));
+	read_stretches(call, method.mapping, axes, count, stretches);
+	for (int i = 0; i < count; i++)
+		x = resize_axis(call, &method, &stretches[i], x, axes[i]);
+	return x;
+}
+
+const struct onnx_operator onnx_resizing[] = {
+	{ "Resize", 11, 1, 4, build_resize, ONNX_WIDEN },
+	{ 0 },
+};
