@@ -18,9 +18,6 @@
 
 /* What the planner must know of a backend. */
 struct vitro_plan_options {
-	/* A contraction's left operand is first copied, if it needs padding or widening. */
-	bool plain_contractions;
-
 	/*
 	 * A reduction of up to row_limit elements may fuse with what follows it.
 	 * A longer one is done in two steps, through chunks of this many.

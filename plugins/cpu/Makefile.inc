@@ -1,6 +1,10 @@
 ## SPDX-License-Identifier: Apache-2.0
 
-cpu_preludes = plugins/cpu/dialect.jit.h plugins/cpu/frame.jit.h plugins/cpu/sums.jit.c
+cpu_preludes = \
+	plugins/cpu/dialect.jit.h \
+	plugins/cpu/frame.jit.h \
+	plugins/cpu/sums.jit.c \
+	plugins/cpu/winograd.jit.h
 
 plugin_LTLIBRARIES += plugins/cpu/cpu.la
 plugins_cpu_cpu_la_SOURCES = \
@@ -16,6 +20,8 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/pool.c \
 	plugins/cpu/pool.h \
 	plugins/cpu/product.c \
+	plugins/cpu/repack.c \
+	plugins/cpu/repack.h \
 	plugins/cpu/rows.c \
 	plugins/cpu/schedule.c \
 	plugins/cpu/schedule.h \
@@ -23,7 +29,8 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/target.h \
 	plugins/cpu/tile.c \
 	plugins/cpu/tile.h \
-	plugins/cpu/watch.c
+	plugins/cpu/watch.c \
+	plugins/cpu/winograd.c
 plugins_cpu_cpu_la_CFLAGS = $(AM_CFLAGS) $(HWLOC_CFLAGS) $(embed_cflags)
 plugins_cpu_cpu_la_LDFLAGS = $(plugin_ldflags)
 plugins_cpu_cpu_la_LIBADD = $(libcompiler) $(libvitro) $(HWLOC_LIBS) -lm

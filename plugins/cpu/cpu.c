@@ -74,6 +74,7 @@ static void cpu_close(struct vitro_device *base)
 static const struct vitro_pass passes[] = {
 	VITRO_PLAN_PASSES,
 	{ "tile", "multiply matrices and convolve in register tiles, on packed operands" },
+	{ "winograd", "convolve 3x3 windows with fewer products, and other rounding" },
 	{ 0 },
 };
 
@@ -95,6 +96,7 @@ static int cpu_init(struct vitro_plugin *plugin)
 		&cpu_columns,
 		&cpu_rows,
 		&cpu_product,
+		&cpu_winograd,
 	};
 	int status = vitro_register_backend(plugin, &backend);
 

@@ -14,7 +14,6 @@
 #define TASK_LIMIT 512
 
 static const struct vitro_plan_options plan_options = {
-	.plain_contractions = true,
 	.row_limit = 32768,
 	.chunk = 16384,
 };
@@ -187,7 +186,7 @@ static void evict_spent_constants(struct cpu_executable *x, int launch)
 	for (int i = 0; i < kernel->n_args; i++) {
 		const struct vitro_buffer *buffer = &x->plan->buffers[kernel->args[i].buffer];
 
-		if (buffer->constant && !buffer->used_in_calls && buffer->last_launch == launch)
+		if (buffer->constant)
 			vitro_tensor_evict(buffer->constant);
 	}
 }

@@ -7,6 +7,7 @@
  * A unit is a block of tiles down one panel of the right operand, which is
  * packed beforehand: once, if it is constant.
  */
+#include "repack.h"
 #include "tile.h"
 
 /* Enough tiles to hide the fetching of a panel from memory, and few enough to share out. */
@@ -19,7 +20,7 @@
 #define UNPACKED_BYTES (32 << 10)
 
 struct product {
-	const struct vitro_kernel *kernel;
+	struct vitro_kernel *kernel;
 	const struct vitro_insn *left;
 	const struct vitro_insn *right;
 	struct vitro_dims batch, rows, columns;
@@ -38,15 +39,19 @@ struct product {
 	int64_t passes;
 };
 
-static void find_roles(struct product *p, const struct vitro_kernel *kernel)
+static const struct vitro_insn *operand(const struct vitro_kernel *kernel, int i)
 {
-	const struct vitro_insn *fold = vitro_kernel_fold(kernel);
+	return &kernel->insns[vitro_kernel_fold(kernel)->operands[i]];
+}
+
+static void find_roles(struct product *p, struct vitro_kernel *kernel)
+{
 	int last = kernel->n_parallel - 1;
 
 	*p = (struct product){
 		.kernel = kernel,
-		.left = &kernel->insns[fold->operands[0]],
-		.right = &kernel->insns[fold->operands[1]],
+		.left = operand(kernel, 0),
+		.right = operand(kernel, 1),
 		.columns = vitro_dims_range(last, last + 1),
 		.n_columns = kernel->size[last],
 		.depth = schedule_folded(kernel),
@@ -69,10 +74,9 @@ static void choose_blocking(struct product *p, const struct cpu_target *target)
 	p->tile = tile_choose(target, vitro_kernel_fold(kernel)->dtype, p->n_rows, p->n_columns);
 	p->tile.left_stride = run < kernel->n_dims ? p->left->at.stride[kernel->n_dims - 1] : 0;
 	p->tiles = vitro_div_up(p->n_rows, p->tile.rows);
-	p->blocks = vitro_div_up(p->tiles, BLOCK_TILES);
 	p->panels = vitro_div_up(p->n_columns, p->tile.columns);
-	if (p->n_batches * p->panels % 2 && p->blocks % 2 && p->blocks < p->tiles)
-		p->blocks++;
+	p->blocks = tile_share_out(target, vitro_div_up(p->tiles, BLOCK_TILES), p->tiles,
+				   p->n_batches * p->panels);
 
 	p->segments = vitro_dims_range(kernel->n_parallel, run);
 	n_segments = vitro_dims_extent(kernel, &p->segments);
@@ -103,90 +107,32 @@ static void use_in_place(struct product *p)
 	p->panel_at = p->right->at;
 }
 
-/* A kernel that copies, being built one dimension at a time, outermost first. */
-struct packing {
-	struct vitro_kernel kernel;
-	struct vitro_insn insns[4]; /* zero, load, convert, store */
-	struct vitro_guard column;
-};
-
-static void add_packed_dim(struct packing *pack, int64_t size, int64_t stride, int64_t columns)
-{
-	struct vitro_affine *to = &pack->insns[3].at;
-	int dim = pack->kernel.n_dims;
-
-	if (size == 1)
-		return;
-	for (int d = 0; d < dim; d++)
-		to->stride[d] *= size;
-	to->stride[dim] = 1;
-	pack->insns[1].at.stride[dim] = stride;
-	pack->column.at.stride[dim] = columns;
-	pack->kernel.size[dim] = size;
-	pack->kernel.n_parallel = ++pack->kernel.n_dims;
-}
-
 /* Packed, the right operand is by batch, panel, folded point and column, with zeros to fill. */
-static int lower_packing(const struct product *p, struct vitro_code *code, int from, int to)
-{
-	const struct vitro_kernel *kernel = p->kernel;
-	const int64_t *stride = p->right->at.stride;
-	int64_t across = stride[p->columns.dim[0]];
-	enum vitro_dtype narrow = p->right->dtype, wide = p->tile.dtype;
-	bool ragged = p->n_columns % p->tile.columns;
-	struct vitro_arg args[] = { { from, narrow }, { to, wide, true } };
-	struct packing pack = {
-		.kernel = { .stage = code->plan->buffers[to].invariant ? VITRO_STAGE_ONCE : kernel->stage,
-			    .node = kernel->node, .n_insns = 4, .insns = pack.insns, .n_args = 2, .args = args },
-		.insns = {
-			{ VITRO_INSN_LITERAL, .dtype = narrow, .operands = { -1, -1, -1 } },
-			{ VITRO_INSN_LOAD, .dtype = narrow, .operands = { ragged ? 0 : -1, -1, -1 },
-			  .at.offset = p->right->at.offset, .n_guards = ragged, .guards = &pack.column },
-			{ VITRO_INSN_COMPUTE, VITRO_OP_CONVERT, wide, { 1, -1, -1 } },
-			{ VITRO_INSN_STORE, .dtype = wide, .operands = { 2, -1, -1 }, .arg = 1 },
-		},
-		.column.size = p->n_columns,
-	};
-	const struct vitro_kernel *kept;
-
-	for (int i = 0; i < pack.kernel.n_insns; i++) {
-		pack.insns[i].node = p->right->node;
-		pack.insns[i].tap = -1;
-	}
-	for (int i = 0; i < p->batch.count; i++)
-		add_packed_dim(&pack, kernel->size[p->batch.dim[i]], stride[p->batch.dim[i]], 0);
-	add_packed_dim(&pack, p->panels, across * p->tile.columns, p->tile.columns);
-	for (int d = kernel->n_parallel; d < kernel->n_dims; d++)
-		add_packed_dim(&pack, kernel->size[d], stride[d], 0);
-	add_packed_dim(&pack, p->tile.columns, across, 1);
-	kept = vitro_plan_copy_kernel(code->plan, &pack.kernel);
-	return kept ? vitro_code_lower(code, kept) : VITRO_ENOMEM;
-}
-
 static int use_packed(struct product *p, struct vitro_code *code)
 {
-	struct vitro_plan *plan = code->plan;
-	int from = p->kernel->args[p->right->arg].buffer, right = p->right - p->kernel->insns;
-	int64_t count = p->panels * p->depth * p->tile.columns;
-	int to, status;
+	struct vitro_kernel *kernel = p->kernel;
+	const int64_t *stride = p->right->at.stride;
+	int64_t across = stride[p->columns.dim[0]], columns = p->tile.columns;
+	struct repack repack = { .from.offset = p->right->at.offset,
+				 .n_guards = p->n_columns % columns != 0,
+				 .guards[0].size = p->n_columns };
+	int64_t count = p->panels * p->depth * columns;
+
+	for (int i = 0; i < p->batch.count; i++)
+		repack_add_dim(&repack, kernel->size[p->batch.dim[i]], stride[p->batch.dim[i]], -1,
+			       0);
+	repack_add_dim(&repack, p->panels, across * columns, 0, columns);
+	for (int d = kernel->n_parallel; d < kernel->n_dims; d++)
+		repack_add_dim(&repack, kernel->size[d], stride[d], -1, 0);
+	repack_add_dim(&repack, columns, across, 0, 1);
 
 	p->packed = true;
-	p->panel_stride = p->depth * p->tile.columns;
+	p->panel_stride = p->depth * columns;
 	for (int i = p->batch.count - 1; i >= 0; i--) {
 		p->panel_at.stride[p->batch.dim[i]] = count;
-		count *= p->kernel->size[p->batch.dim[i]];
+		count *= kernel->size[p->batch.dim[i]];
 	}
-	to = vitro_plan_add_temporary(plan, count * vitro_dtype_size(p->tile.dtype),
-				      plan->buffers[from].invariant);
-	status = to < 0 ? to : lower_packing(p, code, from, to);
-	if (status)
-		return status;
-	p->kernel = vitro_plan_redirect(plan, p->kernel, right,
-					&(struct vitro_arg){ to, p->tile.dtype });
-	if (!p->kernel)
-		return VITRO_ENOMEM;
-	p->right = &p->kernel->insns[right];
-	return 0;
+	return repack_lower(&repack, code, &p->kernel, p->right - kernel->insns);
 }
 
 static int64_t count_pieces(const struct product *p)
@@ -242,8 +188,8 @@ static void emit_unit(struct schedule *s, const struct product *p)
 		   p->tiles, p->blocks, p->tiles, p->blocks);
 	vitro_emit_bind(e, &p->batch, "batch");
 	vitro_emit(e, "const %s *right = &%s[%s + panel * " N "];", vitro_dtype_name(p->tile.dtype),
-		   vitro_emit_arg(e, p->right->arg), vitro_emit_affine(e, &p->panel_at),
-		   p->panel_stride);
+		   vitro_emit_arg(e, operand(p->kernel, 1)->arg),
+		   vitro_emit_affine(e, &p->panel_at), p->panel_stride);
 }
 
 /* While a block works on one pass, its tiles between them fetch the next, which follows it. */
@@ -251,9 +197,7 @@ static void emit_tile(struct schedule *s, const struct product *p)
 {
 	struct vitro_emitter *e = s->e;
 	const char *type = vitro_dtype_name(p->tile.dtype);
-	int64_t step_bytes = p->tile.columns * vitro_dtype_size(p->tile.dtype);
-	int64_t stride =
-		p->packed ? vitro_min(vitro_div_up(step_bytes, p->tiles / p->blocks), 64) : 0;
+	int64_t stride = p->packed ? tile_prefetch_stride(&p->tile, p->tiles / p->blocks) : 0;
 
 	vitro_emit(e, "i64 top = tile * " N " / " N ", height = (tile + 1) * " N " / " N " - top;",
 		   p->n_rows, p->tiles, p->n_rows, p->tiles);
@@ -276,39 +220,25 @@ static void emit_tile(struct schedule *s, const struct product *p)
 
 static void emit_epilogue(struct schedule *s, const struct product *p)
 {
-	struct vitro_emitter *e = s->e;
-	const char *result = vitro_emit_text(e, "*(%s *)sum", vitro_emit_type(e, p->tile.dtype));
-
-	vitro_emit_bind(e, &p->columns, "n");
-	vitro_emit(e, "for (i64 m = top; m < top + height; m++) {");
-	vitro_emit(e, "const %s *sum = sums + (m - top) * " N ";", vitro_dtype_name(p->tile.dtype),
-		   p->tile.columns);
-	vitro_emit(e, "i64 n = panel * " N ", past = n + " N ";", p->tile.columns, p->tile.columns);
-	if (p->n_columns % p->tile.columns)
-		vitro_emit(e, "past = MIN(past, " N ");", p->n_columns);
-	if (p->n_columns >= s->lanes) {
-		vitro_emit(e, "for (; n + LANES <= past; n += LANES, sum += LANES) {");
-		schedule_lanes(s, p->columns.dim[0], s->lanes);
-		schedule_epilogue(s, result);
-		vitro_emit(e, "}");
-	}
-	if (p->n_columns % s->lanes) {
-		vitro_emit(e, "if (n < past) {");
-		schedule_lanes(s, p->columns.dim[0], p->n_columns % s->lanes);
-		schedule_epilogue(s, result);
-		vitro_emit(e, "}");
-	}
-	vitro_emit(e, "}");
+	vitro_emit(s->e, "for (i64 m = top; m < top + height; m++) {");
+	vitro_emit(s->e, "const %s *sum = sums + (m - top) * " N ";",
+		   vitro_dtype_name(p->tile.dtype), p->tile.columns);
+	tile_emit_row(s, &p->tile);
+	vitro_emit(s->e, "}");
 }
 
 static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *code)
 {
+	struct vitro_kernel *plain = vitro_plan_copy_kernel(code->plan, kernel);
+	int status = plain ? repack_plain(code, &plain, vitro_kernel_fold(plain)->operands[0]) :
+			     VITRO_ENOMEM;
 	struct product p;
 	struct schedule s;
 	double tile_cost;
-	int status = 0;
 
-	find_roles(&p, kernel);
+	if (status)
+		return status;
+	find_roles(&p, plain);
 	choose_blocking(&p, code->target);
 	if (can_stay_unpacked(&p, code->plan))
 		use_in_place(&p);
@@ -341,14 +271,17 @@ static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *c
 
 static bool claims_product(const struct vitro_kernel *kernel, const struct vitro_code *code)
 {
-	struct product p;
+	int column = kernel->n_parallel - 1;
+	const struct vitro_insn *left;
 
-	if (kernel->form != VITRO_FORM_CONTRACT || !kernel->n_parallel ||
-	    !vitro_pass_enabled(code->plan->ctx, "tile"))
+	if (kernel->form != VITRO_FORM_CONTRACT || column < 0)
 		return false;
-	find_roles(&p, kernel);
-	return (p.left->dtype == VITRO_F32 || p.left->dtype == VITRO_F64) && !p.left->n_guards &&
-	       !p.left->at.stride[p.columns.dim[0]];
+	left = operand(kernel, 0);
+	for (int i = 0; i < left->n_guards; i++)
+		if (left->guards[i].at.stride[column])
+			return false;
+	return vitro_dtype_kind(left->dtype) == VITRO_KIND_FLOAT && !left->at.stride[column] &&
+	       vitro_pass_enabled(code->plan->ctx, "tile");
 }
 
 const struct vitro_lowering_ops cpu_product = {

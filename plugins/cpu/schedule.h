@@ -18,6 +18,7 @@
 extern const struct vitro_lowering_ops cpu_columns;
 extern const struct vitro_lowering_ops cpu_rows;
 extern const struct vitro_lowering_ops cpu_product;
+extern const struct vitro_lowering_ops cpu_winograd;
 
 struct schedule {
 	struct vitro_code *code;

@@ -7,6 +7,7 @@
 /* Each row holds a general register. */
 #define ROW_LIMIT 8
 #define VECTOR_LIMIT 6
+#define CACHE_LINE 64
 
 /* What current cores do in a cycle, and how long a sum waits for itself. */
 #define FMAS_PER_CYCLE 2.0
@@ -139,4 +140,49 @@ const char *tile_function(struct schedule *s, const struct tile *tile, const cha
 	lower.rows--;
 	return vitro_emit_text(s->e, "(%s == " N " ? %s : %s)", height, tile->rows, full,
 			       need_function(s, &lower));
+}
+
+int64_t tile_share_out(const struct cpu_target *target, int64_t blocks, int64_t tiles,
+		       int64_t panels)
+{
+	int64_t most = vitro_min(tiles, blocks + target->cores);
+
+	/* With this many units for each core, one more or less no longer shows. */
+	while (blocks < most && blocks * panels % target->cores &&
+	       blocks * panels < 16 * target->cores)
+		blocks++;
+	return blocks;
+}
+
+int64_t tile_prefetch_stride(const struct tile *tile, int64_t tiles)
+{
+	return vitro_min(vitro_div_up(tile->columns * vitro_dtype_size(tile->dtype), tiles),
+			 CACHE_LINE);
+}
+
+void tile_emit_row(struct schedule *s, const struct tile *tile)
+{
+	struct vitro_emitter *e = s->e;
+	int column = s->kernel->n_parallel - 1;
+	struct vitro_dims columns = vitro_dims_range(column, column + 1);
+	int64_t count = s->kernel->size[column];
+	const char *result = vitro_emit_text(e, "*(%s *)sum", vitro_emit_type(e, tile->dtype));
+
+	vitro_emit_bind(e, &columns, "n");
+	vitro_emit(e, "i64 n = panel * " N ", past = n + " N ";", tile->columns, tile->columns);
+	if (count % tile->columns)
+		vitro_emit(e, "past = MIN(past, " N ");", count);
+	if (count >= s->lanes) {
+		vitro_emit(e, "for (; n + LANES <= past; n += LANES, sum += LANES) {");
+		schedule_lanes(s, column, s->lanes);
+		schedule_epilogue(s, result);
+		vitro_emit(e, "}");
+	}
+	if (count % s->lanes) {
+		vitro_emit(e, "if (n < past) {");
+		schedule_lanes(s, column, count % s->lanes);
+		schedule_epilogue(s, result);
+		vitro_emit(e, "}");
+	}
+	e->n_counters--;
 }

@@ -27,6 +27,16 @@ struct tile tile_choose(const struct cpu_target *target, enum vitro_dtype dtype,
 /* Cycles for one step along the folded dimensions. */
 double tile_cycles(const struct cpu_target *target, const struct tile *tile);
 
+/* At least @blocks blocks of @tiles tiles, so that they and @panels divide well among the cores. */
+int64_t tile_share_out(const struct cpu_target *target, int64_t blocks, int64_t tiles,
+		       int64_t panels);
+
+/* Bytes in each step, for @tiles tiles to fetch between them as much as one of them reads. */
+int64_t tile_prefetch_stride(const struct tile *tile, int64_t tiles);
+
+/* The epilogue of one row of "panel", whose sums start at "sum". Its position is bound. */
+void tile_emit_row(struct schedule *s, const struct tile *tile);
+
 /*
  * The function for a tile whose height is the expression @height: tile->rows,
  * or, where @ragged, perhaps one less. Its parameters:

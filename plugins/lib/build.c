@@ -314,9 +314,7 @@ static int add_value(struct builder *b, const struct item *item)
 	case VITRO_OP_IOTA:
 		return add_index(b, item, item);
 	case VITRO_OP_PAD:
-		return add_placed(b, item, 0, item->attrs->pad.low,
-				  item->n_operands > 1 ? add_operand(b, item, 1) :
-							 add_zero(b, item));
+		return add_placed(b, item, 0, item->attrs->pad.low, add_operand(b, item, 1));
 	case VITRO_OP_CONCAT:
 		return add_concat(b, item);
 	case VITRO_OP_GATHER:

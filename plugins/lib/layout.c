@@ -11,9 +11,6 @@
 
 #include "planner.h"
 
-/* With fewer channels, copying them into vectors costs more than it gives. */
-#define MANY_CHANNELS 8
-
 void order_row_major(int *order, int rank)
 {
 	for (int i = 0; i < rank; i++)

@@ -5,6 +5,9 @@
 
 #include <vitro/plan.h>
 
+/* With fewer channels, copying them into vectors costs more than it gives. */
+#define MANY_CHANNELS 8
+
 /* Where an item's elements lie in the buffer of a root: an item that is no view. */
 struct view {
 	int root;

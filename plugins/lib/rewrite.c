@@ -228,33 +228,6 @@ static int rewrite_reduce(struct rewriter *r, const struct vitro_node *node, int
 	return add_item(r, VITRO_OP_REDUCE, node->type, &node->attrs, &operand, 1);
 }
 
-static int widen(struct rewriter *r, int operand)
-{
-	enum vitro_dtype dtype = item_at(r, operand)->type.dtype;
-
-	if (!r->p->options->plain_contractions || vitro_dtype_widened(dtype) == dtype)
-		return operand;
-	return add_convert(r, operand, vitro_dtype_widened(dtype));
-}
-
-/* Move the window's padding into a copy of @data. */
-static int pad_for_window(struct rewriter *r, int data, struct vitro_window *window)
-{
-	struct vitro_type type = item_at(r, data)->type;
-	union vitro_attrs attrs = { .pad = { { 0 } } };
-	bool padded = false;
-
-	for (int i = 0; i < window->rank; i++) {
-		int axis = type.rank - window->rank + i;
-
-		padded |= window->low[i] || window->high[i];
-		attrs.pad.low[axis] = window->low[i];
-		type.shape[axis] += window->low[i] + window->high[i];
-		window->low[i] = window->high[i] = 0;
-	}
-	return padded ? add_item(r, VITRO_OP_PAD, type, &attrs, &data, 1) : data;
-}
-
 /* Weights with the output channel innermost, as it is in the data. */
 static int interleave_channels(struct rewriter *r, int weights)
 {
@@ -269,19 +242,17 @@ static int interleave_channels(struct rewriter *r, int weights)
 
 static int rewrite_contraction(struct rewriter *r, const struct vitro_node *node, int *operands)
 {
-	union vitro_attrs attrs = node->attrs;
-	bool conv = node->op == VITRO_OP_CONV;
+	const struct item *data = item_at(r, operands[0]);
 
 	if (is_empty(r, operands[0]) || is_empty(r, operands[1]))
 		return add_identity(r, node, VITRO_OP_ADD);
-	if (conv && attrs.conv.groups == node->type.shape[1]) {
+	if (node->op == VITRO_OP_CONV && node->attrs.conv.groups == node->type.shape[1])
 		operands[1] = interleave_channels(r, operands[1]);
-	} else if (r->p->options->plain_contractions) {
-		operands[0] = widen(r, operands[0]);
-		if (conv)
-			operands[0] = pad_for_window(r, operands[0], &attrs.conv.shape);
-	}
-	return add_item(r, node->op, node->type, &attrs, operands, 2);
+	else if (node->op == VITRO_OP_CONV && data->kind == ITEM_SOURCE &&
+		 data->type.shape[1] >= MANY_CHANNELS)
+		operands[0] =
+			add_copy(r, operands[0]); /* unlike an input, it can be laid out to suit */
+	return add_item(r, node->op, node->type, &node->attrs, operands, 2);
 }
 
 static int rewrite_node(struct rewriter *r, const struct vitro_node *node)
