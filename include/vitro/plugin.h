@@ -183,7 +183,11 @@ struct vitro_printer_ops {
 	const char *name;
 	unsigned int wants;
 
-	/* Optional: state for one graph, such as the widths of a table, from the sites to come. */
+	/*
+	 * Optional: state for one graph, such as the widths of a table, from the
+	 * sites to come. A record's site_index is its place among these. A site
+	 * without an origin is an output of the program.
+	 */
 	int (*plan)(const struct vitro_print_target *target, const struct vitro_site *const *sites,
 		    int n_sites, void **state);
 	void (*forget)(void *state);

@@ -1,0 +1,349 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The observer: it chooses sites by pattern, and hands their records to printers. */
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pattern.h"
+#include "printers.h"
+
+struct probe {
+	enum vitro_site_kind kind;
+	struct pattern *pattern;
+	atomic_bool has_matched;
+};
+
+struct trace {
+	struct vitro_print_target target;
+	const char *output;
+	FILE *standard_stream; /* the application's, where the target shares its file */
+	bool strict;
+	struct probe *probes;
+	int n_probes;
+	int probes_capacity;
+	const struct vitro_printer_ops **printers;
+	int n_printers;
+	int printers_capacity;
+	char buffer[1 << 16];
+};
+
+/* For one graph, and only where it has a site to show. */
+struct plan {
+	const struct vitro_site **sites;
+	int *positions; /* of each of the graph's sites, among those above */
+	int n_planned;
+	void *printer_states[];
+};
+
+static int choose_sites(struct trace *trace, const struct vitro_site *sites, int n_sites,
+			unsigned int *chosen)
+{
+	for (int i = 0; i < n_sites; i++)
+		chosen[i] = sites[i].kind == VITRO_SITE_PRINT;
+	for (int i = 0; i < trace->n_probes; i++) {
+		struct probe *probe = &trace->probes[i];
+		int matched = pattern_choose(probe->pattern, probe->kind, sites, n_sites, chosen);
+
+		if (matched < 0)
+			return matched;
+		if (matched)
+			probe->has_matched = true;
+		else if (trace->strict && !probe->has_matched)
+			return pattern_fail_unmatched(probe->pattern, sites, n_sites);
+	}
+	return 0;
+}
+
+static void forget(void *data, void *state)
+{
+	const struct trace *trace = data;
+	struct plan *plan = state;
+
+	if (!plan)
+		return;
+	for (int i = 0; i < plan->n_planned; i++)
+		if (trace->printers[i]->forget)
+			trace->printers[i]->forget(plan->printer_states[i]);
+	free(plan->positions);
+	free(plan->sites);
+	free(plan);
+}
+
+static int plan_printers(const struct trace *trace, struct plan *plan, int n_chosen)
+{
+	for (int i = 0; i < trace->n_printers; plan->n_planned = ++i) {
+		const struct vitro_printer_ops *printer = trace->printers[i];
+
+		if (!printer->plan)
+			continue;
+
+		int status = printer->plan(&trace->target, plan->sites, n_chosen,
+					   &plan->printer_states[i]);
+
+		if (status < 0)
+			return status;
+	}
+	return 0;
+}
+
+static int plan_graph(void *data, const struct vitro_site *sites, int n_sites, unsigned int *wants,
+		      void **state)
+{
+	struct trace *trace = data;
+	int status = choose_sites(trace, sites, n_sites, wants);
+	unsigned int needed = 0;
+	int n_chosen = 0;
+
+	*state = NULL;
+	for (int i = 0; i < n_sites; i++)
+		n_chosen += wants[i];
+	if (status < 0 || !n_chosen)
+		return status;
+
+	struct plan *plan = calloc(1, sizeof(*plan) + trace->n_printers * sizeof(void *));
+
+	if (plan) {
+		plan->sites = calloc(n_chosen, sizeof(*plan->sites));
+		plan->positions = calloc(n_sites, sizeof(*plan->positions));
+	}
+	if (!plan || !plan->sites || !plan->positions) {
+		forget(trace, plan);
+		return vitro_fail_memory(trace->target.ctx);
+	}
+
+	for (int i = 0; i < trace->n_printers; i++)
+		needed |= trace->printers[i]->wants;
+	for (int i = 0, position = 0; i < n_sites; i++) {
+		if (!wants[i])
+			continue;
+		wants[i] = needed;
+		plan->positions[i] = position;
+		plan->sites[position++] = &sites[i];
+	}
+
+	status = plan_printers(trace, plan, n_chosen);
+	if (status < 0)
+		forget(trace, plan);
+	else
+		*state = plan;
+	return status;
+}
+
+static int check_stream(const struct trace *trace)
+{
+	if (!ferror_unlocked(trace->target.stream))
+		return 0;
+	clearerr_unlocked(trace->target.stream);
+	return vitro_fail(trace->target.ctx, VITRO_ESYSTEM, "cannot write the trace to '%s': %m",
+			  trace->output);
+}
+
+static int end_call(void *data, void *state, int status)
+{
+	const struct trace *trace = data;
+
+	if (!state)
+		return 0;
+	fflush(trace->target.stream);
+
+	/* The first failure is the one to report. */
+	int written = status < 0 ? 0 : check_stream(trace);
+
+	funlockfile(trace->target.stream);
+	return written;
+}
+
+static int begin_call(void *data, void *state)
+{
+	const struct trace *trace = data;
+	const struct plan *plan = state;
+
+	if (!plan)
+		return 0;
+	if (trace->standard_stream)
+		fflush(trace->standard_stream);
+
+	/* Held to the end: a call's records stay together, and need not wait in memory for that. */
+	flockfile(trace->target.stream);
+	for (int i = 0; i < trace->n_printers; i++) {
+		const struct vitro_printer_ops *printer = trace->printers[i];
+		int status = printer->begin ?
+				     printer->begin(&trace->target, plan->printer_states[i]) :
+				     0;
+
+		if (status < 0) {
+			end_call(data, state, status);
+			return status;
+		}
+	}
+	return 0;
+}
+
+static int take_record(void *data, void *state, const struct vitro_record *record)
+{
+	const struct trace *trace = data;
+	const struct plan *plan = state;
+	struct vitro_record renumbered = *record;
+
+	renumbered.site_index = plan->positions[record->site_index];
+	for (int i = 0; i < trace->n_printers; i++) {
+		int status = trace->printers[i]->print(&trace->target, plan->printer_states[i],
+						       &renumbered);
+
+		if (status < 0)
+			return status;
+	}
+	return check_stream(trace);
+}
+
+static int add_probes(struct trace *trace, enum vitro_site_kind kind, const char *const *patterns)
+{
+	for (; *patterns; patterns++) {
+		struct probe *probe =
+			vitro_push(trace->probes, trace->n_probes, trace->probes_capacity);
+
+		if (!probe)
+			return vitro_fail_memory(trace->target.ctx);
+		probe->kind = kind;
+		probe->pattern = pattern_new(trace->target.ctx, *patterns);
+		if (!probe->pattern)
+			return vitro_error_status(trace->target.ctx);
+	}
+	return 0;
+}
+
+static int add_printer(struct trace *trace, const char *name)
+{
+	const struct vitro_printer_ops *printer = vitro_printer(trace->target.ctx, name);
+
+	if (!printer)
+		return vitro_error_status(trace->target.ctx);
+	for (int i = 0; i < trace->n_printers; i++)
+		if (trace->printers[i] == printer)
+			return 0;
+	if (!vitro_push(trace->printers, trace->n_printers, trace->printers_capacity))
+		return vitro_fail_memory(trace->target.ctx);
+	trace->printers[trace->n_printers - 1] = printer;
+	return 0;
+}
+
+static int add_printers(struct trace *trace, const char *const *names)
+{
+	int status = *names ? 0 : add_printer(trace, values_printer.name);
+
+	for (; *names && !status; names++)
+		status = add_printer(trace, *names);
+	return status;
+}
+
+static int set_format(struct trace *trace, const char *format)
+{
+	trace->target.json = !strcmp(format, "json");
+	if (trace->target.json || !strcmp(format, "text"))
+		return 0;
+	return vitro_fail(trace->target.ctx, VITRO_EINVAL,
+			  "unknown trace.format '%s': expected text or json", format);
+}
+
+/* A stream of our own, so that its buffer and its lock are no concern of the application's. */
+static FILE *duplicate_stream(FILE *stream)
+{
+	int fd = fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0);
+	FILE *copy = fd < 0 ? NULL : fdopen(fd, "w");
+
+	if (fd >= 0 && !copy)
+		close(fd);
+	return copy;
+}
+
+static int open_output(struct trace *trace, const char *output)
+{
+	FILE *standard = !strcmp(output, "stdout") ? stdout :
+			 !strcmp(output, "stderr") ? stderr :
+						     NULL;
+	FILE *stream = standard ? duplicate_stream(standard) : fopen(output, "we");
+
+	if (!stream)
+		return vitro_fail(trace->target.ctx, VITRO_ESYSTEM,
+				  "cannot write the trace to '%s': %m", output);
+	setvbuf(stream, trace->buffer, _IOFBF, sizeof(trace->buffer));
+	trace->output = output;
+	trace->standard_stream = standard;
+	trace->target.stream = stream;
+	return 0;
+}
+
+static void close_trace(void *data)
+{
+	struct trace *trace = data;
+
+	if (trace->target.stream)
+		fclose(trace->target.stream);
+	for (int i = 0; i < trace->n_probes; i++)
+		pattern_free(trace->probes[i].pattern);
+	free(trace->probes);
+	free(trace->printers);
+	free(trace);
+}
+
+static int open_trace(struct vitro_plugin *plugin, void **data)
+{
+	struct vitro_context *ctx = vitro_plugin_context(plugin);
+	struct trace *trace = calloc(1, sizeof(*trace));
+
+	if (!trace)
+		return vitro_fail_memory(ctx);
+	trace->target.ctx = ctx;
+	trace->strict = vitro_param_bool(plugin, "strict");
+	if (add_probes(trace, VITRO_SITE_BEFORE, vitro_param_list(plugin, "before")) < 0 ||
+	    add_probes(trace, VITRO_SITE_AFTER, vitro_param_list(plugin, "after")) < 0 ||
+	    add_printers(trace, vitro_param_list(plugin, "as")) < 0 ||
+	    set_format(trace, vitro_param_string(plugin, "format")) < 0 ||
+	    open_output(trace, vitro_param_string(plugin, "output")) < 0) {
+		close_trace(trace);
+		return vitro_error_status(ctx);
+	}
+	*data = trace;
+	return 0;
+}
+
+static const struct vitro_observer_ops observer_ops = {
+	.plan = plan_graph,
+	.forget = forget,
+	.begin = begin_call,
+	.end = end_call,
+	.record = take_record,
+};
+
+static const struct vitro_observer_factory observer = {
+	.name = "trace",
+	.ops = &observer_ops,
+	.open = open_trace,
+	.close = close_trace,
+};
+
+static int init(struct vitro_plugin *plugin)
+{
+	const struct vitro_printer_ops *printers[] = { &values_printer, &full_printer,
+						       &stats_printer };
+	int status = vitro_register_observer(plugin, &observer);
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(printers) && !status; i++)
+		status = vitro_register_printer(plugin, printers[i]);
+	return status;
+}
+
+static const struct vitro_param params[] = {
+	{ "before", VITRO_PARAM_LINES, "", "show the inputs of the nodes that match" },
+	{ "after", VITRO_PARAM_LINES, "", "show the outputs of the nodes that match" },
+	{ "as", VITRO_PARAM_LIST, "values", "how to show them: a list of printers" },
+	{ "output", VITRO_PARAM_STRING, "stderr", "where to write: stderr, stdout or a file" },
+	{ "format", VITRO_PARAM_STRING, "text", "text, or json for JSON Lines" },
+	{ "strict", VITRO_PARAM_BOOL, "true", "fail where a pattern has matched no node" },
+	{ 0 }
+};
+
+VITRO_PLUGIN(.name = "trace", .summary = "shows the tensors inside a program", .params = params,
+	     .init = init);
