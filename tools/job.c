@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "job.h"
+
+#include <stdlib.h>
+
+static int direct_probes(const struct options *options, const char *output)
+{
+	const char *variable = secure_getenv("VITRO_TRACE_OUTPUT");
+	bool directed = options->probes_directed || (variable && *variable);
+	int status = 0;
+
+	if (options->probes && !directed)
+		status = vitro_set(options->ctx, "trace.output", output);
+	if (!status && options->json && (options->probes || directed))
+		status = vitro_set(options->ctx, "trace.format", "json");
+	return status;
+}
+
+int job_load(struct job *job, const struct options *options, const char *probe_output)
+{
+	int status = direct_probes(options, probe_output);
+
+	if (status)
+		return status;
+	job->ctx = options->ctx;
+	job->options = options;
+	job->function = vitro_load(job->ctx, options->operand);
+	if (!job->function)
+		return vitro_error_status(job->ctx);
+	job->signature = vitro_function_signature(job->function);
+	job->inputs = calloc(job->signature->n_inputs + 1, sizeof(*job->inputs));
+	job->outputs = calloc(job->signature->n_outputs + 1, sizeof(*job->outputs));
+	return job->inputs && job->outputs ? 0 : vitro_fail_memory(job->ctx);
+}
+
+int job_fill_inputs(struct job *job)
+{
+	const struct words *arguments = &job->options->inputs;
+	int status = 0;
+	int missing = 0;
+
+	for (int i = 0; !status && i < arguments->count; i++)
+		status = inputs_take(job, arguments->items[i]);
+	status = status ?: random_fill_inputs(job);
+	for (int i = 0; i < job->signature->n_inputs; i++)
+		missing += !job->inputs[i];
+	if (status || !missing)
+		return status;
+	return inputs_fail_listing(
+		job, true, "missing input%s, to give with -i or --random:", missing > 1 ? "s" : "");
+}
+
+static void drop(struct vitro_tensor **tensors, int count)
+{
+	for (int i = 0; tensors && i < count; i++) {
+		vitro_tensor_unref(tensors[i]);
+		tensors[i] = NULL;
+	}
+}
+
+int job_call(struct job *job)
+{
+	drop(job->outputs, job->signature->n_outputs);
+	return vitro_call(job->function, job->inputs, job->outputs);
+}
+
+void job_clear(struct job *job)
+{
+	if (job->signature) {
+		drop(job->inputs, job->signature->n_inputs);
+		drop(job->outputs, job->signature->n_outputs);
+	}
+	free(job->inputs);
+	free(job->outputs);
+	vitro_function_free(job->function);
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A program with its inputs and outputs, as the subcommands that run one hold it. */
+#ifndef TOOLS_JOB_H
+#define TOOLS_JOB_H
+
+#include "tool.h"
+
+/* Start from { 0 }, and clear it after a failure too. */
+struct job {
+	struct vitro_context *ctx;
+	const struct options *options;
+	struct vitro_function *function;
+	const struct vitro_signature *signature;
+	struct vitro_tensor **inputs;
+	struct vitro_tensor **outputs;
+};
+
+/* job.c */
+
+/* Probes from the command line go to @probe_output, unless the user has said where. */
+int job_load(struct job *job, const struct options *options, const char *probe_output);
+
+/* Take the inputs that were given, and make up the rest where that was asked for. */
+int job_fill_inputs(struct job *job);
+int job_call(struct job *job);
+void job_clear(struct job *job);
+
+/* inputs.c */
+
+/* Take one argument of -i. It replaces what an earlier one gave. */
+int inputs_take(struct job *job, const char *argument);
+
+/* The input that @text names before an equals sign, with @value after it; or else -1. */
+int inputs_find_assigned(const struct job *job, const char *text, const char **value);
+
+/* Fail with "PROBLEM" and then the inputs: all of them, or the missing ones alone. */
+int inputs_fail_listing(const struct job *job, bool missing_only, const char *format, ...)
+	VITRO_PRINTF(3, 4);
+
+/* literal.c */
+
+bool is_literal(const char *text);
+struct vitro_tensor *literal_parse(struct vitro_context *ctx, enum vitro_dtype dtype,
+				   const char *text);
+
+/* narrow.c */
+
+/* Store @value, of type @from, as an element of type @to. False if it is out of range. */
+bool narrow_store(enum vitro_dtype from, enum vitro_dtype to, union vitro_scalar value, void *data,
+		  int64_t index);
+
+/* A new reference to @tensor or, where it is f64 or i64 for a narrower input, to a copy that fits. */
+struct vitro_tensor *narrow_input(struct vitro_context *ctx, const struct vitro_declaration *input,
+				  struct vitro_tensor *tensor);
+
+/* random.c */
+
+/* Hold the given inputs to --shape, and with --random make up the missing ones. */
+int random_fill_inputs(struct job *job);
+
+/* outputs.c */
+
+int outputs_print(const struct job *job);
+int outputs_save(const struct job *job, const char *path);
+
+#endif

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: Apache-2.0
+/* vitro(1): find the subcommand, run it, and turn its failure into a message and a status. */
+#include <string.h>
+
+#include "tool.h"
+
+enum { EXIT_CLEAN = 0, EXIT_ERROR = 2, EXIT_UNSUPPORTED = 3 };
+
+static const struct command *const commands[] = { &run_command, &bench_command, &info_command };
+
+static void print_usage(FILE *stream)
+{
+	fputs("usage: vitro COMMAND [OPTION]...\n"
+	      "       vitro --help | --version\n\n",
+	      stream);
+	for (int i = 0; i < VITRO_ARRAY_SIZE(commands); i++)
+		fprintf(stream, "  %-7s%-10s%s\n", commands[i]->name, commands[i]->operand,
+			commands[i]->summary);
+	fputs("\nSee 'vitro COMMAND --help' for its options, and vitro(1).\n", stream);
+}
+
+static int run(struct vitro_context *ctx, const struct command *command, int argc, char **argv)
+{
+	struct options options = { .ctx = ctx };
+	int status = options_parse(&options, command, argc, argv);
+
+	if (!status && options.help)
+		options_print_help(command);
+	else if (!status)
+		status = command->run(&options);
+	options_clear(&options);
+	return status;
+}
+
+static int dispatch(struct vitro_context *ctx, int argc, char **argv)
+{
+	const char *name = argv[0];
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(commands); i++)
+		if (!strcmp(name, commands[i]->name))
+			return run(ctx, commands[i], argc, argv);
+	if (!strcmp(name, "--version"))
+		printf("vitro %s\n", vitro_version());
+	else if (!strcmp(name, "--help") || !strcmp(name, "-h"))
+		print_usage(stdout);
+	else
+		return vitro_fail(ctx, VITRO_EINVAL, "unknown command '%s'; see 'vitro --help'",
+				  name);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_ERROR;
+	}
+
+	struct vitro_context *ctx = vitro_context_new();
+
+	if (!ctx) {
+		fputs("vitro: error: out of memory\n", stderr);
+		return EXIT_ERROR;
+	}
+
+	int status = dispatch(ctx, argc - 1, argv + 1);
+
+	if ((fflush(stdout) || ferror(stdout)) && !status)
+		status = vitro_fail(ctx, VITRO_ESYSTEM, "cannot write to standard output: %m");
+	if (status)
+		fprintf(stderr, "vitro: error: %s\n", vitro_error(ctx));
+	vitro_context_free(ctx);
+	return !status ? EXIT_CLEAN : status == VITRO_EUNSUPPORTED ? EXIT_UNSUPPORTED : EXIT_ERROR;
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: Apache-2.0
+/* NumPy makes f64 and i64 unless it is told otherwise, and most programs take something narrower. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "job.h"
+#include "text.h"
+
+static bool is_negative(enum vitro_dtype dtype, union vitro_scalar value)
+{
+	return vitro_dtype_kind(dtype) == VITRO_KIND_SIGNED && value.i < 0;
+}
+
+bool narrow_store(enum vitro_dtype from, enum vitro_dtype to, union vitro_scalar value, void *data,
+		  int64_t index)
+{
+	vitro_scalar_store(to, data, index, vitro_scalar_convert(from, to, value));
+
+	union vitro_scalar stored = vitro_scalar_load(to, data, index);
+
+	if (vitro_dtype_kind(to) == VITRO_KIND_FLOAT)
+		return !isfinite(value.f) || isfinite(stored.f);
+	return stored.u == value.u && is_negative(to, stored) == is_negative(from, value);
+}
+
+static bool narrows(enum vitro_dtype from, enum vitro_dtype to)
+{
+	unsigned int kinds = from == VITRO_F64 ? VITRO_KIND_FLOAT :
+			     from == VITRO_I64 ? VITRO_KIND_SIGNED | VITRO_KIND_UNSIGNED :
+						 0;
+
+	return from != to && (vitro_dtype_kind(to) & kinds);
+}
+
+static int convert(struct vitro_context *ctx, struct vitro_tensor *wide,
+		   struct vitro_tensor *narrow)
+{
+	enum vitro_dtype from = vitro_tensor_type(wide)->dtype;
+	enum vitro_dtype to = vitro_tensor_type(narrow)->dtype;
+	int64_t count = vitro_type_count(vitro_tensor_type(wide));
+	const void *source = vitro_tensor_data(wide);
+	void *target = vitro_tensor_data(narrow);
+
+	for (int64_t i = 0; i < count; i++) {
+		union vitro_scalar value = vitro_scalar_load(from, source, i);
+		char text[32];
+
+		if (narrow_store(from, to, value, target, i))
+			continue;
+		if (from == VITRO_F64)
+			snprintf(text, sizeof(text), "%g", value.f);
+		else
+			snprintf(text, sizeof(text), "%" PRId64, value.i);
+		return vitro_fail(ctx, VITRO_EINVAL,
+				  "%s, at element %" PRId64 ", is out of range for %s", text, i,
+				  vitro_dtype_name(to));
+	}
+	return 0;
+}
+
+struct vitro_tensor *narrow_input(struct vitro_context *ctx, const struct vitro_declaration *input,
+				  struct vitro_tensor *tensor)
+{
+	struct vitro_type type = *vitro_tensor_type(tensor);
+	enum vitro_dtype given = type.dtype;
+
+	if (!input->typed || !narrows(given, input->type.dtype))
+		return vitro_tensor_ref(tensor);
+	type.dtype = input->type.dtype;
+
+	struct vitro_tensor *narrow = vitro_tensor_new(ctx, &type);
+
+	if (!narrow || convert(ctx, tensor, narrow)) {
+		vitro_tensor_unref(narrow);
+		return NULL;
+	}
+	vitro_log(ctx, VITRO_LOG_WARNING, "converted input '%s' from %s to %s",
+		  escaped(input->name).text, vitro_dtype_name(given), vitro_dtype_name(type.dtype));
+	return narrow;
+}

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: Apache-2.0
+/* One table gives every subcommand's options, their meaning and their help. */
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "text.h"
+#include "tool.h"
+
+/* What getopt_long() returns for row 0 of the table: past every letter. */
+#define FIRST_ROW 256
+
+#define HELP_COLUMN 30
+
+struct option_row {
+	enum option_group group;
+	char letter;
+	const char *name;
+	const char *argument; /* in brackets where it is optional */
+	const char *help;
+	const char *param; /* what it sets, or else: */
+	int (*take)(struct options *options, const char *argument);
+};
+
+static int set_param(struct options *options, const char *name, const char *value)
+{
+	options->probes |= !strncmp(name, "trace.", strlen("trace."));
+	options->probes_directed |= !strcmp(name, "trace.output");
+	return vitro_set(options->ctx, name, value);
+}
+
+static int add_word(struct options *options, struct words *words, const char *word)
+{
+	if (!vitro_push(words->items, words->count, words->capacity))
+		return vitro_fail_memory(options->ctx);
+	words->items[words->count - 1] = word;
+	return 0;
+}
+
+static int refuse(const struct options *options, const char *option, const char *argument,
+		  const char *expected)
+{
+	return vitro_fail(options->ctx, VITRO_EINVAL, "bad --%s '%s': expected %s", option,
+			  escaped(argument).text, expected);
+}
+
+static int take_input(struct options *options, const char *argument)
+{
+	return add_word(options, &options->inputs, argument);
+}
+
+static int take_shape(struct options *options, const char *argument)
+{
+	return add_word(options, &options->shapes, argument);
+}
+
+static int take_random(struct options *options, const char *seed)
+{
+	const char *end = seed ? parse_unsigned(seed, &options->seed) : "";
+
+	options->random = true;
+	return end && !*end ? 0 : refuse(options, "random", seed, "a whole number as the seed");
+}
+
+static int take_output(struct options *options, const char *path)
+{
+	if (options->output)
+		return refuse(options, "output", path,
+			      "one file or folder, and this is the second");
+	options->output = path;
+	return 0;
+}
+
+static int take_stats(struct options *options, const char *argument)
+{
+	return set_param(options, "trace.after", ".") ?: set_param(options, "trace.as", "stats");
+}
+
+static int take_setting(struct options *options, const char *setting)
+{
+	const char *equals = strchr(setting, '=');
+
+	if (!equals)
+		return refuse(options, "set", setting, "PLUGIN.PARAM=VALUE");
+
+	char *name = strndup(setting, equals - setting);
+	int status = name ? set_param(options, name, equals + 1) : vitro_fail_memory(options->ctx);
+
+	free(name);
+	return status;
+}
+
+static int take_runs(struct options *options, const char *count)
+{
+	const char *end = parse_unsigned(count, &options->runs);
+
+	if (!end || *end || !options->runs)
+		return refuse(options, "runs", count, "a whole number from 1 up");
+	return 0;
+}
+
+static int take_time(struct options *options, const char *seconds)
+{
+	char *end;
+
+	options->seconds = strtod(seconds, &end);
+	if (*end || !isfinite(options->seconds) || options->seconds <= 0)
+		return refuse(options, "time", seconds, "a number of seconds above 0");
+	return 0;
+}
+
+static int take_error(struct options *options, const char *code)
+{
+	options->error_code = code;
+	return 0;
+}
+
+static int take_json(struct options *options, const char *argument)
+{
+	options->json = true;
+	return 0;
+}
+
+static int take_help(struct options *options, const char *argument)
+{
+	options->help = true;
+	return 0;
+}
+
+static const struct option_row rows[] = {
+	{ OPTIONS_PROGRAM, 'i', "input", "[NAME=]SOURCE",
+	  "a tensor file, a folder of them, or a literal", .take = take_input },
+	{ OPTIONS_PROGRAM, 0, "random", "[=SEED]", "make up the missing inputs",
+	  .take = take_random },
+	{ OPTIONS_PROGRAM, 0, "shape", "NAME=1x3x8", "fix an input's shape, or a symbolic size",
+	  .take = take_shape },
+	{ OPTIONS_PROGRAM, 'o', "output", "PATH", "save the outputs in a file or a folder",
+	  .take = take_output },
+	{ OPTIONS_PROGRAM, 0, "before", "RE", "show the inputs of the nodes that match",
+	  "trace.before" },
+	{ OPTIONS_PROGRAM, 0, "after", "RE", "show the outputs of the nodes that match",
+	  "trace.after" },
+	{ OPTIONS_PROGRAM, 0, "as", "LIST", "how to show them: values, full, stats", "trace.as" },
+	{ OPTIONS_PROGRAM, 0, "stats", NULL, "short for --after . --as stats", .take = take_stats },
+	{ OPTIONS_PROGRAM, 0, "backend", "NAME[:DEVICE]", "where to run", "vitro.backend" },
+	{ OPTIONS_PROGRAM, 0, "threads", "N", "how many threads to use", "vitro.threads" },
+	{ OPTIONS_PROGRAM, 0, "disable-pass", "NAME", "turn a compiler pass off",
+	  "vitro.disable_pass" },
+	{ OPTIONS_BENCH, 0, "runs", "N", "stop after so many timed runs", .take = take_runs },
+	{ OPTIONS_BENCH, 0, "time", "SECONDS", "stop after so long", .take = take_time },
+	{ OPTIONS_INFO, 0, "error", "BACKEND:CODE", "explain a backend's error code",
+	  .take = take_error },
+	{ OPTIONS_COMMON, 0, "set", "PLUGIN.PARAM=VALUE",
+	  "set any parameter that 'vitro info' lists", .take = take_setting },
+	{ OPTIONS_COMMON, 0, "json", NULL, "print JSON Lines", .take = take_json },
+	{ OPTIONS_COMMON, 'h', "help", NULL, "print this help", .take = take_help },
+};
+
+#define N_ROWS VITRO_ARRAY_SIZE(rows)
+
+struct getopt_tables {
+	char letters[2 + 2 * N_ROWS + 1];
+	struct option names[N_ROWS + 1];
+};
+
+static bool offers(const struct command *command, const struct option_row *row)
+{
+	return row->group & (command->option_groups | OPTIONS_COMMON);
+}
+
+static int argument_rule(const struct option_row *row)
+{
+	if (!row->argument)
+		return no_argument;
+	return strncmp(row->argument, "[=", 2) ? required_argument : optional_argument;
+}
+
+static struct getopt_tables tables_for(const struct command *command)
+{
+	/* Operands come back in order, as option 1, and a missing argument as ':'. */
+	struct getopt_tables tables = { .letters = "-:" };
+	char *letter = strchr(tables.letters, '\0');
+	struct option *name = tables.names;
+
+	for (int i = 0; i < N_ROWS; i++) {
+		if (!offers(command, &rows[i]))
+			continue;
+		*name++ = (struct option){ rows[i].name, argument_rule(&rows[i]), NULL,
+					   FIRST_ROW + i };
+		if (rows[i].letter)
+			*letter++ = rows[i].letter;
+		if (rows[i].letter && rows[i].argument)
+			*letter++ = ':';
+	}
+	return tables;
+}
+
+static const struct option_row *row_for(int code)
+{
+	for (int i = 0; code && i < N_ROWS; i++)
+		if (code == FIRST_ROW + i || code == rows[i].letter)
+			return &rows[i];
+	return NULL;
+}
+
+static int take_operand(struct options *options, const struct command *command, const char *operand)
+{
+	if (options->operand)
+		return vitro_fail(options->ctx, VITRO_EINVAL,
+				  "unexpected argument '%s'; see 'vitro %s --help'",
+				  escaped(operand).text, command->name);
+	options->operand = operand;
+	return 0;
+}
+
+static int take_option(struct options *options, const struct command *command, int code,
+		       const char *word)
+{
+	const struct option_row *row = row_for(code);
+
+	if (code == 1)
+		return take_operand(options, command, optarg);
+	if (!row)
+		return vitro_fail(options->ctx, VITRO_EINVAL, "%s '%s'; see 'vitro %s --help'",
+				  code == ':' ? "no value for option" : "unknown option",
+				  escaped(word).text, command->name);
+	if (argument_rule(row) == required_argument && !*optarg)
+		return refuse(options, row->name, optarg, row->argument);
+	return row->param ? set_param(options, row->param, optarg) : row->take(options, optarg);
+}
+
+int options_parse(struct options *options, const struct command *command, int argc, char **argv)
+{
+	struct getopt_tables tables = tables_for(command);
+	int status = 0;
+
+	while (!status) {
+		const char *word = argv[optind];
+		int code = getopt_long(argc, argv, tables.letters, tables.names, NULL);
+
+		if (code == -1)
+			break;
+		status = take_option(options, command, code, word);
+	}
+	for (; !status && optind < argc; optind++)
+		status = take_operand(options, command, argv[optind]);
+	if (!status && !options->operand && !options->help && command->operand[0] != '[')
+		return vitro_fail(options->ctx, VITRO_EINVAL, "no %s given; see 'vitro %s --help'",
+				  command->operand, command->name);
+	return status;
+}
+
+void options_clear(struct options *options)
+{
+	free(options->inputs.items);
+	free(options->shapes.items);
+}
+
+void options_print_help(const struct command *command)
+{
+	printf("usage: vitro %s %s [OPTION]...\n\n%s\n\n", command->name, command->operand,
+	       command->summary);
+	for (const struct option_row *row = rows; row < rows + N_ROWS; row++) {
+		if (!offers(command, row))
+			continue;
+
+		int width = row->letter ? printf("  -%c, ", row->letter) : printf("      ");
+
+		width += printf("--%s%s%s", row->name,
+				argument_rule(row) == required_argument ? " " : "",
+				row->argument ?: "");
+		printf("%*s  %s\n", HELP_COLUMN - width, "", row->help);
+	}
+	printf("\nSee vitro-%s(1).\n", command->name);
+}

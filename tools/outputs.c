@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A program's outputs: printed, or saved in a file or a folder. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "job.h"
+#include "text.h"
+
+/* @fallback is room for the name of an output that has none. */
+static const char *output_name(const struct job *job, int output, struct phrase *fallback)
+{
+	const char *name = job->signature->outputs[output].name;
+
+	snprintf(fallback->text, sizeof(fallback->text), "out%d", output);
+	return name && *name ? name : fallback->text;
+}
+
+static int print_one(const struct job *job, const struct vitro_printer_ops *printer, int output)
+{
+	struct vitro_print_target target = { job->ctx, stdout, job->options->json };
+	struct phrase fallback;
+	const struct vitro_site site = {
+		.kind = VITRO_SITE_AFTER,
+		.tensor = output_name(job, output, &fallback),
+		.type = *vitro_tensor_type(job->outputs[output]),
+	};
+	const struct vitro_record record = { .site = &site, .values = job->outputs[output] };
+	void *state = NULL;
+	int status = printer->plan ? printer->plan(&target, &record.site, 1, &state) : 0;
+
+	if (status)
+		return status;
+	status = printer->begin ? printer->begin(&target, state) : 0;
+	status = status ?: printer->print(&target, state, &record);
+	if (printer->forget)
+		printer->forget(state);
+	return status;
+}
+
+int outputs_print(const struct job *job)
+{
+	const struct vitro_printer_ops *printer = vitro_printer(job->ctx, "values");
+	int status = 0;
+
+	if (!printer)
+		return vitro_error_status(job->ctx);
+	for (int i = 0; !status && i < job->signature->n_outputs; i++)
+		status = print_one(job, printer, i);
+	return status;
+}
+
+/* Some file systems ignore case. */
+static bool is_taken(const struct vitro_tensor_list *list, const char *name, bool as_files)
+{
+	for (int i = 0; i < list->count; i++)
+		if (!(as_files ? strcasecmp : strcmp)(list->items[i].name, name))
+			return true;
+	return false;
+}
+
+/* Under a name that no other in @list has, and that with @as_files is safe for a file. */
+static int add_output(const struct job *job, int output, bool as_files,
+		      struct vitro_tensor_list *list)
+{
+	struct phrase fallback, numbered;
+	const char *name = output_name(job, output, &fallback);
+	struct phrase stem = file_stem(name);
+	const char *chosen = as_files ? stem.text : name;
+
+	for (int copy = 2; is_taken(list, chosen, as_files); copy++) {
+		snprintf(numbered.text, sizeof(numbered.text), "%.256s-%d", stem.text, copy);
+		chosen = numbered.text;
+	}
+	if (strcmp(chosen, name) != 0)
+		vitro_log(job->ctx, VITRO_LOG_WARNING, "saving output '%s' as '%s'",
+			  escaped(name).text, chosen);
+	return vitro_tensor_list_add(job->ctx, list, chosen,
+				     vitro_tensor_ref(job->outputs[output]));
+}
+
+static int list_outputs(const struct job *job, bool as_files, struct vitro_tensor_list *list)
+{
+	int status = 0;
+
+	/* Names that can stay go first, so that no changed name takes the place of one. */
+	for (int changed = 0; changed <= 1; changed++) {
+		for (int i = 0; !status && i < job->signature->n_outputs; i++) {
+			const char *name = job->signature->outputs[i].name ?: "";
+
+			if (changed == (as_files && strcmp(name, file_stem(name).text) != 0))
+				status = add_output(job, i, as_files, list);
+		}
+	}
+	return status;
+}
+
+static int save_in_folder(struct vitro_context *ctx, const char *folder,
+			  const struct vitro_tensor_list *list)
+{
+	int status = 0;
+
+	if (mkdir(folder, 0777) && errno != EEXIST)
+		return vitro_fail(ctx, VITRO_ESYSTEM, "cannot make the folder '%s': %m", folder);
+	for (int i = 0; !status && i < list->count; i++) {
+		struct vitro_tensor_list one = { &list->items[i], 1, 1 };
+		char *path;
+
+		if (asprintf(&path, "%s/%s.npy", folder, list->items[i].name) < 0)
+			return vitro_fail_memory(ctx);
+		status = vitro_tensors_save(ctx, path, &one);
+		free(path);
+	}
+	return status;
+}
+
+int outputs_save(const struct job *job, const char *path)
+{
+	struct vitro_tensor_list list = { 0 };
+	struct stat file;
+	bool folder = !find_extension(path) || (!stat(path, &file) && S_ISDIR(file.st_mode));
+	int status = list_outputs(job, folder, &list);
+
+	if (!status)
+		status = folder ? save_in_folder(job->ctx, path, &list) :
+				  vitro_tensors_save(job->ctx, path, &list);
+	vitro_tensor_list_clear(&list);
+	return status;
+}

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: Apache-2.0
+/* --shape and --random: the types of the inputs that were not given, and values for them. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "job.h"
+#include "text.h"
+
+/* What is known of each input. A rank or a size that is still open is VITRO_ANY_SIZE. */
+struct shapes {
+	struct job *job;
+	struct vitro_type *types;
+};
+
+static const char *symbol_at(const struct shapes *shapes, int input, int axis)
+{
+	const struct vitro_declaration *declared = &shapes->job->signature->inputs[input];
+	bool open = declared->typed && declared->ranked && axis < declared->type.rank &&
+		    declared->type.shape[axis] == VITRO_ANY_SIZE;
+
+	return open ? declared->symbols[axis] : NULL;
+}
+
+/* Give @size to the open axes that @symbol names. Returns how many axes of that name have it. */
+static int bind_symbol(const struct shapes *shapes, const char *symbol, size_t length, int64_t size)
+{
+	int agreeing = 0;
+
+	for (int i = 0; i < shapes->job->signature->n_inputs; i++) {
+		struct vitro_type *type = &shapes->types[i];
+
+		for (int axis = 0; axis < type->rank; axis++) {
+			const char *name = symbol_at(shapes, i, axis);
+
+			if (!name || strlen(name) != length || strncmp(name, symbol, length) != 0)
+				continue;
+			if (type->shape[axis] == VITRO_ANY_SIZE)
+				type->shape[axis] = size;
+			agreeing += type->shape[axis] == size;
+		}
+	}
+	return agreeing;
+}
+
+/* "1x3x8", or nothing for a scalar. */
+static bool parse_shape(const char *text, struct vitro_type *type)
+{
+	for (type->rank = 0; *text; type->rank++) {
+		uint64_t size;
+
+		if (type->rank == VITRO_MAX_RANK || (type->rank && *text++ != 'x'))
+			return false;
+		text = parse_unsigned(text, &size);
+		if (!text || size > INT64_MAX)
+			return false;
+		type->shape[type->rank] = (int64_t)size;
+	}
+	return true;
+}
+
+static int take_shape(const struct shapes *shapes, const char *argument)
+{
+	const struct job *job = shapes->job;
+	const char *equals = strrchr(argument, '=');
+	const char *value;
+	int input = inputs_find_assigned(job, argument, &value);
+	struct vitro_type type = { 0 };
+
+	if (!equals || !parse_shape(equals + 1, &type))
+		return vitro_fail(job->ctx, VITRO_EINVAL,
+				  "bad --shape '%s': expected INPUT=1x3x8 or SYMBOL=4",
+				  escaped(argument).text);
+	if (input < 0) {
+		if (type.rank == 1 &&
+		    bind_symbol(shapes, argument, equals - argument, type.shape[0]))
+			return 0;
+		return inputs_fail_listing(
+			job, false,
+			"--shape '%s' fits no input or open size of:", escaped(argument).text);
+	}
+	type.dtype = shapes->types[input].dtype;
+	if (job->inputs[input] && !vitro_type_equal(&type, &shapes->types[input]))
+		return vitro_fail(job->ctx, VITRO_EINVAL, "--shape '%s' does not fit the %s given",
+				  escaped(argument).text,
+				  vitro_type_name(&shapes->types[input]).text);
+	shapes->types[input] = type;
+	return 0;
+}
+
+/* Pass the known sizes on, by their symbols. With @guess, any that is still open becomes 1. */
+static void spread_sizes(const struct shapes *shapes, int input, bool guess)
+{
+	struct vitro_type *type = &shapes->types[input];
+
+	for (int axis = 0; axis < type->rank; axis++) {
+		const char *symbol = symbol_at(shapes, input, axis);
+
+		if (guess && type->shape[axis] == VITRO_ANY_SIZE) {
+			type->shape[axis] = 1;
+			vitro_log(
+				shapes->job->ctx, VITRO_LOG_WARNING,
+				"taking 1 for axis %d of %s; --shape sets it", axis,
+				describe_declaration(&shapes->job->signature->inputs[input]).text);
+		}
+		if (symbol && type->shape[axis] != VITRO_ANY_SIZE)
+			bind_symbol(shapes, symbol, strlen(symbol), type->shape[axis]);
+	}
+}
+
+/* SplitMix64 */
+static uint64_t next_bits(uint64_t *state)
+{
+	uint64_t bits = *state += 0x9e3779b97f4a7c15;
+
+	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+	bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+	return bits ^ bits >> 31;
+}
+
+/* Box and Muller's transform */
+static double next_normal(uint64_t *state)
+{
+	uint64_t bits = next_bits(state);
+	double radius = sqrt(-2 * log(((double)(bits >> 32) + 0.5) * 0x1p-32));
+
+	return radius * cos((uint32_t)bits * 0x1p-31 * M_PI);
+}
+
+/* Integers are 0 or 1, which serve as a token, a mask, a segment and an index alike. */
+static void fill(struct vitro_tensor *tensor, uint64_t state)
+{
+	const struct vitro_type *type = vitro_tensor_type(tensor);
+	bool floats = vitro_dtype_kind(type->dtype) == VITRO_KIND_FLOAT;
+	int64_t count = vitro_type_count(type);
+	void *data = vitro_tensor_data(tensor);
+
+	for (int64_t i = 0; i < count; i++) {
+		union vitro_scalar value;
+
+		if (floats)
+			value.f = next_normal(&state);
+		else
+			value.u = !i || next_bits(&state) >> 63; /* a mask must keep something */
+		vitro_scalar_store(type->dtype, data, i, value);
+	}
+}
+
+static int make_missing(const struct shapes *shapes)
+{
+	struct job *job = shapes->job;
+	uint64_t seeds = job->options->seed;
+
+	for (int i = 0; i < job->signature->n_inputs; i++)
+		spread_sizes(shapes, i, false);
+	for (int i = 0; i < job->signature->n_inputs; i++) {
+		const struct vitro_declaration *declared = &job->signature->inputs[i];
+
+		/* Drawn for every input, so that giving one leaves the others as they were. */
+		uint64_t seed = next_bits(&seeds);
+
+		if (job->inputs[i])
+			continue;
+		if (shapes->types[i].rank == VITRO_ANY_SIZE)
+			return vitro_fail(job->ctx, VITRO_EINVAL,
+					  "cannot make up %s without --shape",
+					  describe_declaration(declared).text);
+		spread_sizes(shapes, i, true);
+		job->inputs[i] = vitro_tensor_new(job->ctx, &shapes->types[i]);
+		if (!job->inputs[i])
+			return vitro_fail_at(job->ctx, "input '%s'", escaped(declared->name).text);
+		fill(job->inputs[i], seed);
+	}
+	return 0;
+}
+
+static struct vitro_type known_type(const struct vitro_declaration *declared,
+				    const struct vitro_tensor *given)
+{
+	if (given)
+		return *vitro_tensor_type(given);
+	if (declared->typed && declared->ranked)
+		return declared->type;
+	return (struct vitro_type){ declared->typed ? declared->type.dtype : VITRO_F32,
+				    VITRO_ANY_SIZE };
+}
+
+int random_fill_inputs(struct job *job)
+{
+	const struct options *options = job->options;
+	int n_inputs = job->signature->n_inputs;
+	struct shapes shapes = { job, calloc(n_inputs + 1, sizeof(*shapes.types)) };
+	int status = 0;
+
+	if (!shapes.types)
+		return vitro_fail_memory(job->ctx);
+	for (int i = 0; i < n_inputs; i++)
+		shapes.types[i] = known_type(&job->signature->inputs[i], job->inputs[i]);
+	for (int i = 0; !status && i < options->shapes.count; i++)
+		status = take_shape(&shapes, options->shapes.items[i]);
+	if (!status && options->random)
+		status = make_missing(&shapes);
+	free(shapes.types);
+	return status;
+}

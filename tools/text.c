@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_STEM 200
+
+static FILE *open_phrase(struct phrase *phrase)
+{
+	*phrase = (struct phrase){ "" };
+	return fmemopen(phrase->text, sizeof(phrase->text) - 1, "w");
+}
+
+struct phrase escaped(const char *text)
+{
+	struct phrase phrase;
+	FILE *stream = open_phrase(&phrase);
+
+	if (stream) {
+		vitro_write_escaped(stream, text);
+		fclose(stream);
+	}
+	return phrase;
+}
+
+static void write_declared_shape(FILE *stream, const struct vitro_declaration *declaration)
+{
+	fputc('{', stream);
+	for (int axis = 0; axis < declaration->type.rank; axis++) {
+		if (axis)
+			fputc(',', stream);
+		if (declaration->type.shape[axis] == VITRO_ANY_SIZE)
+			vitro_write_escaped(stream, declaration->symbols[axis] ?: "?");
+		else
+			fprintf(stream, "%" PRId64, declaration->type.shape[axis]);
+	}
+	fputc('}', stream);
+}
+
+struct phrase describe_declaration(const struct vitro_declaration *declaration)
+{
+	struct phrase phrase;
+	FILE *stream = open_phrase(&phrase);
+
+	if (!stream)
+		return phrase;
+	fprintf(stream, "'%s' (%s", escaped(declaration->name).text,
+		declaration->typed ? vitro_dtype_name(declaration->type.dtype) : "any type");
+	if (declaration->typed && declaration->ranked)
+		write_declared_shape(stream, declaration);
+	else if (declaration->typed)
+		fputs(" of any shape", stream);
+	fputc(')', stream);
+	fclose(stream);
+	return phrase;
+}
+
+struct phrase file_stem(const char *name)
+{
+	struct phrase stem = { "_" };
+
+	/* A dot in front would hide the file, and a dash would make it an option. */
+	for (int i = 0; name[i] && i < MAX_STEM; i++) {
+		bool safe = isalnum((unsigned char)name[i]) || (i && strchr(".-", name[i]));
+
+		stem.text[i] = safe ? name[i] : '_';
+	}
+	return stem;
+}
+
+const char *find_extension(const char *path)
+{
+	const char *name = basename(path);
+	const char *dot = strrchr(name, '.');
+
+	return dot && dot != name ? dot : NULL;
+}
+
+const char *parse_unsigned(const char *text, uint64_t *value)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)*text))
+		return NULL;
+	errno = 0;
+	*value = strtoull(text, &end, 10);
+	return errno ? NULL : end;
+}
+
+int print_json(struct vitro_context *ctx, json_t *record)
+{
+	if (!record)
+		return vitro_fail_memory(ctx);
+	json_dumpf(record, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
+	putchar('\n');
+	json_decref(record);
+	return 0;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Small pieces of text that the subcommands read and write. */
+#ifndef TOOLS_TEXT_H
+#define TOOLS_TEXT_H
+
+#include <jansson.h>
+#include <vitro/vitro.h>
+
+/* Returned by value, so that it fits in a printf(). What is too long is cut. */
+struct phrase {
+	char text[512];
+};
+
+/* Safe for a terminal, and on one line. */
+struct phrase escaped(const char *text);
+
+/* "'x' (f32{batch,3,?})" */
+struct phrase describe_declaration(const struct vitro_declaration *declaration);
+
+/* @name in letters that are safe in a file's name, short enough to take a suffix. */
+struct phrase file_stem(const char *name);
+
+/* The last dot of the last part of @path, or NULL. */
+const char *find_extension(const char *path);
+
+/* Returns the end of the decimal digits at @text, or NULL if there are none or too many. */
+const char *parse_unsigned(const char *text, uint64_t *value);
+
+/* Print @record on a line, and free it. NULL stands for a failure to make it. */
+int print_json(struct vitro_context *ctx, json_t *record);
+
+#endif

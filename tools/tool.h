@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Subcommands, and their options. Failures go through vitro_fail(), and main() reports them. */
+#ifndef TOOLS_TOOL_H
+#define TOOLS_TOOL_H
+
+#include <vitro/plugin.h>
+
+/* A subcommand takes some of these groups. */
+enum option_group {
+	OPTIONS_COMMON = 1,
+	OPTIONS_PROGRAM = 2,
+	OPTIONS_BENCH = 4,
+	OPTIONS_INFO = 8,
+};
+
+struct words {
+	const char **items;
+	int count;
+	int capacity;
+};
+
+struct options {
+	struct vitro_context *ctx;
+	const char *operand;
+	bool help;
+	bool json;
+	struct words inputs;
+	struct words shapes;
+	bool random;
+	uint64_t seed;
+	const char *output;
+	bool probes; /* the command line gave the trace plugin something to do */
+	bool probes_directed; /* and said where they go */
+	uint64_t runs; /* or 0 */
+	double seconds; /* or 0 */
+	const char *error_code;
+};
+
+struct command {
+	const char *name;
+	const char *operand;
+	const char *summary;
+	unsigned int option_groups;
+	int (*run)(const struct options *options);
+};
+
+extern const struct command run_command;
+extern const struct command bench_command;
+extern const struct command info_command;
+
+/* Options that stand for parameters are set in options->ctx as they are read. */
+int options_parse(struct options *options, const struct command *command, int argc, char **argv);
+void options_clear(struct options *options);
+void options_print_help(const struct command *command);
+
+#endif
