@@ -74,6 +74,9 @@ int context_configure(struct vitro_context *ctx)
 {
 	int status = 0;
 
+	/* A backend's own threads may ask while a compilation holds the lock. */
+	if (ctx->configured)
+		return 0;
 	pthread_mutex_lock(&ctx->lock);
 	if (!ctx->configured) {
 		status = config_read(ctx);

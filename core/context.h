@@ -100,7 +100,7 @@ struct vitro_context {
 	pthread_mutex_t lock;
 	struct vitro_arena arena;
 
-	bool configured;
+	atomic_bool configured; /* read without the lock */
 	const char *plugin_folder;
 	const char **files; /* like the settings, in rising precedence */
 	int n_files;

@@ -133,7 +133,7 @@ static void apply_block(const struct evaluation *eval, union vitro_scalar (*bloc
 int evaluate_elementwise(const struct evaluation *eval)
 {
 	const struct vitro_node *node = eval->node;
-	union vitro_scalar blocks[MAX_OPERANDS][SCALAR_BLOCK];
+	union vitro_scalar blocks[MAX_OPERANDS][SCALAR_BLOCK] = { 0 };
 	int64_t total = vitro_type_count(&node->type);
 	bool divides = node_can_fault(node);
 

@@ -76,14 +76,21 @@ void vitro_mapping_unref(void *mapping)
 	free(counted);
 }
 
+/* The advice would zero any memory but a mapped file's, so the data must really lie in one. */
+static bool is_mapped(const struct vitro_tensor *tensor)
+{
+	const struct vitro_mapping *mapping = tensor->owner;
+
+	return tensor->release == vitro_mapping_unref && mapping &&
+	       (uintptr_t)tensor->data - (uintptr_t)mapping->data < mapping->size;
+}
+
 void vitro_tensor_evict(struct vitro_tensor *tensor)
 {
-	size_t page = sysconf(_SC_PAGESIZE), bytes = vitro_type_bytes(&tensor->type), head;
+	size_t page = sysconf(_SC_PAGESIZE), bytes = vitro_type_bytes(&tensor->type);
 	char *data = tensor->data;
+	size_t head = -(uintptr_t)data % page;
 
-	if (tensor->release != vitro_mapping_unref)
-		return;
-	head = -(uintptr_t)data % page;
-	if (bytes >= head + page)
+	if (is_mapped(tensor) && bytes >= head + page)
 		madvise(data + head, (bytes - head) / page * page, MADV_DONTNEED);
 }

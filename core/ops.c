@@ -222,7 +222,7 @@ vitro_value vitro_pad(vitro_value x, vitro_value fill, const int64_t *low, const
 {
 	struct vitro_type from = vitro_value_type(x), to = from, kept = from;
 	union vitro_attrs attrs = { .pad = { { 0 } } };
-	int64_t start[VITRO_MAX_RANK];
+	int64_t start[VITRO_MAX_RANK] = { 0 };
 
 	for (int axis = 0; axis < from.rank; axis++) {
 		int64_t size = from.shape[axis], *total = &to.shape[axis];

@@ -1,1 +1,30 @@
 ## SPDX-License-Identifier: Apache-2.0
+check_LTLIBRARIES += tests/core/libfixture.la tests/core/mock.la tests/core/future.la
+tests_core_libfixture_la_SOURCES = tests/core/fixture.c tests/core/fixture.h
+tests_core_mock_la_LDFLAGS = $(test_plugin_ldflags)
+tests_core_mock_la_LIBADD = $(libvitro)
+tests_core_future_la_LDFLAGS = $(test_plugin_ldflags)
+
+core_tests = \
+	tests/core/compositions \
+	tests/core/elements \
+	tests/core/functions \
+	tests/core/graphs \
+	tests/core/plugins \
+	tests/core/primitives \
+	tests/core/records \
+	tests/core/settings \
+	tests/core/tensors
+check_PROGRAMS += $(core_tests)
+TESTS += $(core_tests)
+
+core_test_ldadd = tests/core/libfixture.la $(test_ldadd)
+tests_core_compositions_LDADD = $(core_test_ldadd)
+tests_core_elements_LDADD = $(core_test_ldadd)
+tests_core_functions_LDADD = $(core_test_ldadd)
+tests_core_graphs_LDADD = $(core_test_ldadd)
+tests_core_plugins_LDADD = $(core_test_ldadd)
+tests_core_primitives_LDADD = $(core_test_ldadd)
+tests_core_records_LDADD = $(core_test_ldadd)
+tests_core_settings_LDADD = $(core_test_ldadd)
+tests_core_tensors_LDADD = $(core_test_ldadd)
