@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
+"""Time ONNX Runtime at its best, with the options and the record of "vitro bench --json"."""
+
+import argparse
+import json
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+
+WARM_UP_RUNS = 3
+
+
+def expose_float_tensors(path: Path) -> bytes:
+    """The model with every float tensor as an output, the only way to see one in this runtime."""
+    model = onnx.shape_inference.infer_shapes(onnx.load(path))
+    model.graph.output.extend(
+        onnx.ValueInfoProto(name=tensor.name)
+        for tensor in model.graph.value_info
+        if tensor.type.tensor_type.elem_type == onnx.TensorProto.FLOAT
+    )
+    return bytes(model.SerializeToString())
+
+
+def open_model(path: Path, threads: int, stats: bool) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = threads
+    model = expose_float_tensors(path) if stats else path
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def median_ns(step: Callable[[], None], seconds: float) -> float:
+    for _ in range(WARM_UP_RUNS):
+        step()
+    times: list[int] = []
+    deadline = time.monotonic() + seconds
+    while not times or time.monotonic() < deadline:
+        start = time.perf_counter_ns()
+        step()
+        times.append(time.perf_counter_ns() - start)
+    return statistics.median(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--input", type=Path, required=True)
+    parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--time", type=float, required=True)
+    parser.add_argument("--stats", action="store_true")
+    args = parser.parse_args()
+
+    runtime = open_model(args.model, args.threads, args.stats)
+    inputs = dict(np.load(args.input))
+    names = [output.name for output in runtime.get_outputs()]
+    outputs = dict(zip(names, map(np.zeros_like, runtime.run(names, inputs)), strict=True))
+
+    binding = runtime.io_binding()
+    for name, array in inputs.items():
+        binding.bind_cpu_input(name, array)
+    for name, array in outputs.items():
+        binding.bind_output(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
+    watched = [array for array in outputs.values() if args.stats and array.size]
+
+    def step() -> None:
+        runtime.run_with_iobinding(binding)
+        for array in watched:
+            _ = array.min(), array.max(), array.mean(), array.std()
+
+    with np.errstate(all="ignore"):
+        print(json.dumps({"kind": "bench", "median_ns": median_ns(step, args.time)}))
+    declared = [output.name for output in onnx.load(args.model).graph.output]
+    np.savez(args.output, **{name: outputs[name] for name in declared})
+
+
+if __name__ == "__main__":
+    main()
