@@ -13,6 +13,7 @@
 #include "context.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct config_file {
 	struct vitro_context *ctx;
@@ -61,7 +62,9 @@ static void tidy_line(struct config_file *file, size_t length)
 		line += strlen(BYTE_ORDER_MARK);
 	line += strspn(line, BLANKS);
 	line[text_trimmed_length(line, length_before_comment(line))] = '\0';
-	if (line[0] == '[' && strcspn(line, "]") != strlen(line) - 1)
+	if (strstr(line, NO_BREAK_SPACE))
+		refuse_line(file, "the line has a no-break space (U+00A0); type a plain one");
+	else if (line[0] == '[' && strcspn(line, "]") != strlen(line) - 1)
 		refuse_line(file, "expected [SECTION] on a line of its own");
 	file->line = line;
 }

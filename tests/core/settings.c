@@ -95,6 +95,7 @@ static void mistakes_name_the_file_and_line(void **state)
 		{ "[vitro]\nthreads\n[x] y\n", "my.conf:2: expected KEY = VALUE" },
 		{ "[vitro\n", "my.conf:1: expected [SECTION]" },
 		{ "[vitro] threads = 2\n", "my.conf:1: expected [SECTION] on a line of its own" },
+		{ "[vitro]\ncache_dir =\xc2\xa0/x\n", "my.conf:2: the line has a no-break space" },
 		{ "threads = 2\n", "my.conf:1: a setting needs a [SECTION]" },
 		{ "# old\r[vitro]\rthreads = 2\r", "my.conf:1: lines must end in LF or CRLF" },
 		{ "[vitro]\nthread = 2\n",
