@@ -46,8 +46,11 @@ static double float_op(enum vitro_op op, double a, double b)
 	/* clang-format on */
 }
 
+/* A zero divisor is a fault, which the caller reports. */
 static uint64_t divide(union vitro_scalar a, union vitro_scalar b, bool is_signed)
 {
+	if (!b.u)
+		return 0;
 	if (!is_signed)
 		return a.u / b.u;
 	return b.i == -1 ? -a.u : (uint64_t)(a.i / b.i);
@@ -58,7 +61,7 @@ static bool less(union vitro_scalar a, union vitro_scalar b, bool is_signed)
 	return is_signed ? a.i < b.i : a.u < b.u;
 }
 
-/* Narrow types arrive extended, so 64-bit shifts serve them too. Division is never by zero. */
+/* Narrow types arrive extended, so 64-bit shifts serve them too. */
 static uint64_t integer_op(enum vitro_op op, enum vitro_kind kind, union vitro_scalar a,
 			   union vitro_scalar b)
 {

@@ -22,8 +22,8 @@ static int compile(struct specialisation *special)
 	if (ctx->backend->taps)
 		return program_compile(&special->program, &special->arena, probes->taps,
 				       probes->n_taps);
-	return program_compile(&special->program, &special->arena, NULL, 0) ?:
-									      sides_compile(special);
+	status = program_compile(&special->program, &special->arena, NULL, 0);
+	return status ?: sides_compile(special);
 }
 
 /* Takes over @graph, on failure too. */
