@@ -22,6 +22,7 @@ PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([LIBZIP], [libzip])
 PKG_CHECK_MODULES([PCRE2], [libpcre2-8])
+PKG_CHECK_MODULES([SLEEF], [sleef])
 PKG_CHECK_MODULES([XXHASH], [libxxhash])
 
 # nanopb ships no pkg-config file.

@@ -2,10 +2,12 @@
 /* Tensors, on the host and on a device. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "context.h"
 #include "tensor.h"
 
+#define HUGE_PAGE ((size_t)2 << 20)
 #define ALIGNMENT 64
 
 /* With @extra bytes behind it, since one malloc() is much cheaper than an aligned one. */
@@ -23,6 +25,15 @@ static struct vitro_tensor *new_header(struct vitro_context *ctx, const struct v
 	return tensor;
 }
 
+/* A large tensor would otherwise spend longer on page faults and the TLB than on arithmetic. */
+static void prefer_huge_pages(char *data, size_t size)
+{
+	size_t skipped = -(uintptr_t)data % HUGE_PAGE;
+
+	if (size >= 2 * HUGE_PAGE)
+		madvise(data + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 struct vitro_tensor *vitro_tensor_new(struct vitro_context *ctx, const struct vitro_type *type)
 {
 	struct vitro_tensor *tensor;
@@ -35,6 +46,7 @@ struct vitro_tensor *vitro_tensor_new(struct vitro_context *ctx, const struct vi
 		return NULL;
 	behind = (char *)(tensor + 1);
 	atomic_init(&tensor->data, behind + -(uintptr_t)behind % ALIGNMENT);
+	prefer_huge_pages(behind, vitro_type_bytes(type));
 	return tensor;
 }
 

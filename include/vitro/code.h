@@ -12,6 +12,7 @@
 /* Source text. Kernels that differ only in the user's names share one routine. */
 struct vitro_routine {
 	char *text;
+	int lanes; /* of the emitter's dialect */
 	int n_helpers;
 	int *helpers; /* routines that must stand before it in its file */
 	bool helper;

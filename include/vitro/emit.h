@@ -51,7 +51,7 @@ VITRO_API const char *vitro_emit_text(struct vitro_emitter *e, const char *forma
 VITRO_API void vitro_emit_bind(struct vitro_emitter *e, const struct vitro_dims *dims,
 			       const char *name);
 
-/* Expressions. With vectors, an affine is that of lane 0, and so are the guards. */
+/* Expressions. With vectors, an affine is that of lane 0, and guards that vary by lane are left out. */
 VITRO_API const char *vitro_emit_affine(struct vitro_emitter *e, const struct vitro_affine *at);
 VITRO_API const char *vitro_emit_inside(struct vitro_emitter *e, const struct vitro_insn *load);
 VITRO_API const char *vitro_emit_name(struct vitro_emitter *e, int insn);

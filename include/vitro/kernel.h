@@ -37,7 +37,7 @@ enum vitro_insn_kind {
 	VITRO_INSN_LITERAL,
 	VITRO_INSN_INDEX, /* the i64 value of at */
 	VITRO_INSN_OFFSET, /* operand 0, checked as an index, times a stride, plus any operand 1 */
-	VITRO_INSN_LOAD, /* arg[at + any operand 1], or operand 0 where a guard fails */
+	VITRO_INSN_LOAD, /* arg[at + any operand 1], or, with guards, operand 0 where one fails */
 	VITRO_INSN_COMPUTE, /* an elementwise op */
 	VITRO_INSN_FOLD, /* op over operand 0; with an operand 1, the sum of their products */
 	VITRO_INSN_STORE, /* arg[at] = operand 0 */

@@ -9,6 +9,7 @@ cpu_preludes = \
 plugin_LTLIBRARIES += plugins/cpu/cpu.la
 plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/binary.c \
+	plugins/cpu/blocks.c \
 	plugins/cpu/columns.c \
 	plugins/cpu/compiler.c \
 	plugins/cpu/compiler.h \
@@ -31,9 +32,9 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/tile.h \
 	plugins/cpu/watch.c \
 	plugins/cpu/winograd.c
-plugins_cpu_cpu_la_CFLAGS = $(AM_CFLAGS) $(HWLOC_CFLAGS) $(embed_cflags)
+plugins_cpu_cpu_la_CFLAGS = $(AM_CFLAGS) $(HWLOC_CFLAGS) $(SLEEF_CFLAGS) $(embed_cflags)
 plugins_cpu_cpu_la_LDFLAGS = $(plugin_ldflags)
-plugins_cpu_cpu_la_LIBADD = $(libcompiler) $(libvitro) $(HWLOC_LIBS) -lm
+plugins_cpu_cpu_la_LIBADD = $(libcompiler) $(libvitro) $(HWLOC_LIBS) $(SLEEF_LIBS) -lm
 $(plugins_cpu_cpu_la_OBJECTS): $(cpu_preludes)
 dist_confd_DATA += plugins/cpu/cpu.conf
 EXTRA_DIST += $(cpu_preludes)

@@ -20,6 +20,7 @@ VITRO_EMBED(sums_source, "plugins/cpu/sums.jit.c");
 struct unit {
 	int first;
 	int end;
+	int lanes; /* it holds the routines of its range that have these */
 	struct vitro_cache_key key;
 	char *draft; /* while it is being compiled */
 	struct cpu_compilation compilation;
@@ -35,20 +36,40 @@ struct build {
 	int n_units;
 };
 
-static void group_routines(struct build *b)
+static bool is_in_unit(const struct vitro_routine *routine, const struct unit *unit)
+{
+	return !routine->helper && routine->lanes == unit->lanes;
+}
+
+static void group_routines(struct build *b, int lanes)
 {
 	const struct vitro_code *code = b->code;
-	size_t size = FILE_SIZE;
+	struct unit *unit = NULL;
+	size_t size = 0;
 
 	for (int i = 0; i < code->n_routines; i++) {
-		if (size >= FILE_SIZE || i == code->first_side_routine) {
-			b->units[b->n_units++].first = i;
+		if (size >= FILE_SIZE || i == code->first_side_routine)
+			unit = NULL;
+		if (!is_in_unit(&code->routines[i], &(struct unit){ .lanes = lanes }))
+			continue;
+		if (!unit) {
+			unit = &b->units[b->n_units++];
+			*unit = (struct unit){ .first = i, .lanes = lanes };
 			size = 0;
 		}
-		b->units[b->n_units - 1].end = i + 1;
-		size += code->routines[i].helper ? 0 : strlen(code->routines[i].text);
+		unit->end = i + 1;
+		size += strlen(code->routines[i].text);
 	}
-	b->n_units += code->plan->n_taps > 0;
+}
+
+static void list_units(struct build *b)
+{
+	int lanes = b->device->target.isa->lanes;
+
+	group_routines(b, lanes);
+	group_routines(b, lanes / 2);
+	if (b->code->plan->n_taps)
+		b->units[b->n_units++].lanes = lanes;
 }
 
 static char *source_of(const struct build *b, const struct unit *unit)
@@ -62,9 +83,10 @@ static char *source_of(const struct build *b, const struct unit *unit)
 		vitro_fail_memory(b->ctx);
 		return NULL;
 	}
-	fprintf(out, "#define LANES %d\n%s%s%s%s%s%s", b->device->target.isa->lanes, frame_prelude,
-		dialect_prelude, vitro_prelude_scalar(), vitro_prelude_vector(),
-		vitro_prelude_maths(), unit->end ? "" : sums_source);
+	fprintf(out, "#define LANES %d\n#define WIDE_LANES %d\n", unit->lanes,
+		b->device->target.isa->lanes / 2);
+	fprintf(out, "%s%s%s%s%s%s", frame_prelude, dialect_prelude, vitro_prelude_scalar(),
+		vitro_prelude_vector(), vitro_prelude_maths(), unit->end ? "" : sums_source);
 	status = vitro_code_write(b->code, unit->first, unit->end, out);
 	if (ferror(out) | fclose(out))
 		status = vitro_fail_memory(b->ctx);
@@ -202,7 +224,7 @@ static int load_unit(struct build *b, const struct unit *unit, struct cpu_binary
 		return find_symbol(b, library, "sum_stage", &binary->sum_stage);
 	for (int i = unit->first; i < unit->end && !status; i++) {
 		snprintf(name, sizeof(name), VITRO_ROUTINE_PREFIX "%d", i);
-		if (!b->code->routines[i].helper)
+		if (is_in_unit(&b->code->routines[i], unit))
 			status = find_symbol(b, library, name, &binary->kernels[i]);
 	}
 	return status;
@@ -234,7 +256,7 @@ int cpu_binary_build(struct cpu_binary *binary, const struct cpu_device *device,
 	binary->libraries = calloc(room, sizeof(*binary->libraries));
 	binary->kernels = calloc(room, sizeof(*binary->kernels));
 	if (b.units && binary->libraries && binary->kernels) {
-		group_routines(&b);
+		list_units(&b);
 		status = build_units(&b, binary);
 	} else {
 		status = vitro_fail_memory(b.ctx);

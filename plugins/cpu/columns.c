@@ -11,63 +11,84 @@
 /* The cycles in one unit, where rows are long enough to cut. */
 #define SEGMENT_CYCLES 1000
 
+/* A long fold sweeps a strip of columns at once, whose sums take up to this much of the L1 cache. */
+#define LONG_REDUCTION 64
+#define STRIP_VECTORS 256
+
+struct columns {
+	struct schedule s;
+	int lane_dim;
+	int64_t length;
+	int64_t strip; /* its vectors, or 0 where each vector is folded on its own */
+};
+
 /*
  * rows.c gives point r of a reduction to lane r % LANES, and then adds the lanes
  * in halves. A column keeps as many sums, so the layout cannot change the result.
  */
-static int64_t count_sums(const struct schedule *s, const struct vitro_insn *fold)
+static int64_t count_sums(const struct vitro_kernel *kernel, const struct vitro_insn *fold,
+			  int64_t lanes)
 {
 	int64_t sums = 1;
 
-	if (s->kernel->form != VITRO_FORM_REDUCE ||
+	if (kernel->form != VITRO_FORM_REDUCE ||
 	    vitro_dtype_kind(fold->dtype) != VITRO_KIND_FLOAT ||
 	    (fold->op != VITRO_OP_ADD && fold->op != VITRO_OP_MUL))
 		return 1;
-	while (sums < vitro_min(s->lanes, schedule_folded(s->kernel)))
+	while (sums < vitro_min(lanes, schedule_folded(kernel)))
 		sums *= 2;
 	return sums;
 }
 
-static void open_sums(struct schedule *s, int index)
+/* The sums of fold @index: an array of them, with one more index in front within a strip. */
+static const char *sums_of(struct columns *c, int index)
 {
-	const struct vitro_insn *fold = &s->kernel->insns[index];
-	const char *type = vitro_emit_type(s->e, fold->dtype);
-	int64_t sums = count_sums(s, fold);
-
-	if (sums == 1) {
-		vitro_emit(s->e, "%s sum%d = %s;", type, index, schedule_identity(s, fold));
-		return;
-	}
-	vitro_emit(s->e, "%s sum%d[" N "];", type, index, sums);
-	vitro_emit(s->e, "for (int j = 0; j < " N "; j++)", sums);
-	vitro_emit(s->e, "\tsum%d[j] = %s;", index, schedule_identity(s, fold));
+	return vitro_emit_text(c->s.e, "sum%d%s", index,
+			       c->strip ? "[(u64)(i - head) / LANES]" : "");
 }
 
-static void add_to_sums(struct schedule *s, int index)
+static void open_sums(struct columns *c, int index)
 {
+	struct schedule *s = &c->s;
 	const struct vitro_insn *fold = &s->kernel->insns[index];
-	int64_t sums = count_sums(s, fold);
-	const char *sum = sums == 1 ? vitro_emit_text(s->e, "sum%d", index) :
-				      vitro_emit_text(s->e, "sum%d[r & " N "]", index, sums - 1);
+	const char *type = vitro_emit_type(s->e, fold->dtype);
+	int64_t sums = count_sums(s->kernel, fold, s->lanes), all = sums * (c->strip ?: 1);
+
+	vitro_emit(s->e, "%s sum%d%s[" N "];", type, index,
+		   c->strip ? vitro_emit_text(s->e, "[" N "]", c->strip) : "", sums);
+	if (all > 1)
+		vitro_emit(s->e, "for (int j = 0; j < " N "; j++)", all);
+	vitro_emit(s->e, "%s((%s *)sum%d)[%s] = %s;", all > 1 ? "\t" : "", type, index,
+		   all > 1 ? "j" : "0", schedule_identity(s, fold));
+}
+
+static void add_to_sums(struct columns *c, int index)
+{
+	struct schedule *s = &c->s;
+	const struct vitro_insn *fold = &s->kernel->insns[index];
+	int64_t sums = count_sums(s->kernel, fold, s->lanes);
+	const char *sum =
+		sums > 1 ? vitro_emit_text(s->e, "%s[r & " N "]", sums_of(c, index), sums - 1) :
+			   vitro_emit_text(s->e, "%s[0]", sums_of(c, index));
 
 	vitro_emit(s->e, "%s = %s;", sum, vitro_emit_fold_step(s->e, fold, sum));
 }
 
-static void close_sums(struct schedule *s, int index)
+static void close_sums(struct columns *c, int index)
 {
-	const struct vitro_insn *fold = &s->kernel->insns[index];
-	struct vitro_emitter *e = s->e;
-	int64_t sums = count_sums(s, fold);
-	const char *low = vitro_emit_text(e, "sum%d[j]", index);
+	const struct vitro_insn *fold = &c->s.kernel->insns[index];
+	struct vitro_emitter *e = c->s.e;
+	int64_t sums = count_sums(c->s.kernel, fold, c->s.lanes);
+	const char *low = vitro_emit_text(e, "%s[j]", sums_of(c, index));
+	const char *high = vitro_emit_text(e, "%s[j + half]", sums_of(c, index));
 
 	if (sums > 1) {
 		vitro_emit(e, "for (int half = " N "; half; half /= 2)", sums / 2);
 		vitro_emit(e, "\tfor (int j = 0; j < half; j++)");
 		vitro_emit(e, "\t\t%s = %s;", low,
-			   vitro_emit_binary(e, fold->op, fold->dtype, low,
-					     vitro_emit_text(e, "sum%d[j + half]", index)));
+			   vitro_emit_binary(e, fold->op, fold->dtype, low, high));
 	}
-	vitro_emit_define(e, index, vitro_emit_text(e, "sum%d%s", index, sums > 1 ? "[0]" : ""));
+	vitro_emit_define(e, index, vitro_emit_text(e, "%s[0]", sums_of(c, index)));
 }
 
 /* Returns how many loops it opened. */
@@ -93,32 +114,76 @@ static int open_fold_loops(struct schedule *s)
 	return dims.count;
 }
 
-static void emit_phase(struct schedule *s, int phase)
+static void close_fold_loops(struct schedule *s, int loops)
 {
-	int loops;
-
-	for_each_fold(i, s->kernel, phase)
-		open_sums(s, i);
-	loops = open_fold_loops(s);
-	schedule_inner(s, phase, "r");
-	for_each_fold(i, s->kernel, phase)
-		add_to_sums(s, i);
 	for (s->e->n_counters -= loops; loops; loops--)
 		vitro_emit(s->e, "}");
-	for_each_fold(i, s->kernel, phase)
-		close_sums(s, i);
 }
 
-static void emit_point(struct schedule *s, int dim, int64_t lanes)
+static void emit_step(struct columns *c, int phase)
 {
-	schedule_lanes(s, dim, lanes);
+	schedule_inner(&c->s, phase, "r");
+	for_each_fold(i, c->s.kernel, phase)
+		add_to_sums(c, i);
+}
+
+static void emit_point(struct columns *c)
+{
+	struct schedule *s = &c->s;
+
 	schedule_point(s);
-	for (int phase = 0; phase <= s->kernel->n_phases; phase++) {
-		schedule_outer(s, phase);
-		if (phase < s->kernel->n_phases)
-			emit_phase(s, phase);
+	schedule_outer(s, 0);
+	for (int phase = 0; phase < s->kernel->n_phases; phase++) {
+		if (!c->strip) {
+			int loops;
+
+			for_each_fold(i, s->kernel, phase)
+				open_sums(c, i);
+			loops = open_fold_loops(s);
+			emit_step(c, phase);
+			close_fold_loops(s, loops);
+		}
+		for_each_fold(i, s->kernel, phase)
+			close_sums(c, i);
+		schedule_outer(s, phase + 1);
 	}
-	vitro_emit(s->e, "}");
+}
+
+/* With the fold outside the lanes' loop, each step reads a stretch of memory instead of one line. */
+static void emit_sweep(struct columns *c)
+{
+	struct schedule *s = &c->s;
+	int64_t width;
+	int loops;
+
+	vitro_emit(s->e, "const i64 head = i;");
+	for_each_fold(i, s->kernel, 0)
+		open_sums(c, i);
+	loops = open_fold_loops(s);
+	vitro_emit(s->e, "i = head;");
+	for_each_width(width, s, c->length) {
+		schedule_lanes(s, c->lane_dim, width);
+		emit_step(c, 0);
+	}
+	close_fold_loops(s, loops);
+	vitro_emit(s->e, "i = head;");
+}
+
+static int64_t choose_strip(const struct columns *c, int64_t rows)
+{
+	const struct vitro_kernel *kernel = c->s.kernel;
+	int64_t vectors = vitro_div_up(c->length, c->s.lanes), sums = 0, strips;
+
+	if (kernel->n_phases != 1 || vectors < 2 ||
+	    schedule_folded(kernel) <=
+		    (kernel->form == VITRO_FORM_REDUCE ? LONG_REDUCTION : UNROLL_LIMIT))
+		return 0;
+	for_each_fold(i, kernel, 0)
+		sums += count_sums(kernel, &kernel->insns[i], c->s.lanes);
+	strips = vitro_div_up(vectors, vitro_max(STRIP_VECTORS / vitro_max(sums, 1), 1));
+	if (rows < 2 * c->s.target->cores)
+		strips = vitro_round_up(strips, c->s.target->cores);
+	return vitro_div_up(vectors, strips);
 }
 
 static int lower_columns(const struct vitro_kernel *kernel, struct vitro_code *code)
@@ -126,35 +191,36 @@ static int lower_columns(const struct vitro_kernel *kernel, struct vitro_code *c
 	int end = kernel->n_parallel;
 	int first = vitro_max(vitro_kernel_run(kernel, 0, end), kernel->chunk ? 1 : 0);
 	struct vitro_dims rows = vitro_dims_range(0, first), along = vitro_dims_range(first, end);
-	int64_t length = vitro_dims_extent(kernel, &along), lanes = code->dialect->lanes;
+	struct columns c = { .lane_dim = along.count ? end - 1 : -1,
+			     .length = vitro_dims_extent(kernel, &along) };
 	double cycles = schedule_cycles(kernel, false) +
 			schedule_cycles(kernel, true) * schedule_folded(kernel);
-	int64_t segment = lanes * (int64_t)(1 + SEGMENT_CYCLES / (1 + cycles));
-	int64_t segments = vitro_div_up(length, segment), n_rows = vitro_dims_extent(kernel, &rows);
-	int lane_dim = along.count ? end - 1 : -1;
-	struct schedule s;
+	int64_t n_rows = vitro_dims_extent(kernel, &rows), segment, segments, width;
+	struct schedule *s = &c.s;
 
-	schedule_begin(&s, code, kernel, schedule_folded(kernel));
+	schedule_begin(s, code, kernel, schedule_folded(kernel));
+	c.strip = choose_strip(&c, n_rows);
+	segment = s->lanes * (c.strip ?: (int64_t)(1 + SEGMENT_CYCLES / (1 + cycles)));
+	segments = vitro_div_up(c.length, segment);
 	if (segments > 1)
-		vitro_emit(s.e,
+		vitro_emit(s->e,
 			   "i64 row = unit / " N ", i = unit %% " N " * " N ", past = MIN(i + " N
 			   ", " N ");",
-			   segments, segments, segment, segment, length);
+			   segments, segments, segment, segment, c.length);
 	else
-		vitro_emit(s.e, "i64 row = unit, i = 0, past = " N ";", length);
-	vitro_emit_bind(s.e, &rows, "row");
+		vitro_emit(s->e, "i64 row = unit, i = 0, past = " N ";", c.length);
+	vitro_emit_bind(s->e, &rows, "row");
 	if (kernel->n_phases)
-		schedule_fold_bounds(&s);
-	vitro_emit_bind(s.e, &along, "i");
-	if (length >= lanes) {
-		vitro_emit(s.e, "for (; i + LANES <= past; i += LANES) {");
-		emit_point(&s, lane_dim, lanes);
+		schedule_fold_bounds(s);
+	vitro_emit_bind(s->e, &along, "i");
+	if (c.strip)
+		emit_sweep(&c);
+	for_each_width(width, s, c.length) {
+		schedule_lanes(s, c.lane_dim, width);
+		emit_point(&c);
 	}
-	if (length % lanes) {
-		vitro_emit(s.e, "if (i < past) {");
-		emit_point(&s, lane_dim, length % lanes);
-	}
-	return schedule_end(&s, n_rows * segments, cycles * n_rows * vitro_div_up(length, lanes));
+	return schedule_end(s, n_rows * segments,
+			    cycles * n_rows * vitro_div_up(c.length, s->lanes));
 }
 
 static bool claims_all(const struct vitro_kernel *kernel, const struct vitro_code *code)

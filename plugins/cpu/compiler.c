@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sleef.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,7 @@ static const char *const flags[] = {
 	"-ffp-contract=off",
 	"-fno-math-errno",
 	"-fwrapv",
+	"-fno-strict-aliasing",
 	"-w",
 	"-fno-stack-protector",
 	"-fPIC",
@@ -64,12 +67,22 @@ static int append(const char **argv, int count, const char *const *words)
 	return count;
 }
 
+/* Kernels link to the copy that is loaded, which needs no development package. */
+static const char *sleef_path(void)
+{
+	Dl_info found;
+
+	return dladdr(Sleef_sin_u10, &found) ? found.dli_fname : "-lsleef";
+}
+
 static void fill_argv(const struct cpu_compiler *compiler, const char **argv, const char *output)
 {
 	int count = append(argv, 0, (const char *[]){ compiler->path, NULL });
 
 	count = append(argv, append(argv, count, flags), compiler->isa->flags);
-	append(argv, count, (const char *[]){ "-o", output, "-x", "c", "-", "-lm", NULL });
+	count = append(argv, count,
+		       (const char *[]){ "-o", output, "-x", "c", "-", "-x", "none", NULL });
+	append(argv, count, (const char *[]){ "-Wl,--as-needed", sleef_path(), "-lm", NULL });
 }
 
 int cpu_compiler_find(struct cpu_compiler *compiler, struct vitro_plugin *plugin,

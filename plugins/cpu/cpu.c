@@ -93,10 +93,7 @@ static const struct vitro_backend_ops backend = {
 static int cpu_init(struct vitro_plugin *plugin)
 {
 	static const struct vitro_lowering_ops *const lowerings[] = {
-		&cpu_columns,
-		&cpu_rows,
-		&cpu_product,
-		&cpu_winograd,
+		&cpu_blocks, &cpu_columns, &cpu_rows, &cpu_product, &cpu_winograd,
 	};
 	int status = vitro_register_backend(plugin, &backend);
 

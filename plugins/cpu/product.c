@@ -269,6 +269,19 @@ static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *c
 			    tile_cost * p.n_batches * p.tiles * p.panels);
 }
 
+/* With one row, each element of the right operand is used once, and packing it costs the most. */
+static bool is_worth_packing(const struct vitro_kernel *kernel, const struct vitro_plan *plan)
+{
+	const struct vitro_insn *right = operand(kernel, 1);
+	int column = kernel->n_parallel - 1;
+
+	for (int d = 0; d < column; d++)
+		if (!right->at.stride[d])
+			return true;
+	return plan->buffers[kernel->args[right->arg].buffer].invariant ||
+	       (right->at.stride[column] != 1 && !schedule_folds_along_rows(kernel));
+}
+
 static bool claims_product(const struct vitro_kernel *kernel, const struct vitro_code *code)
 {
 	int column = kernel->n_parallel - 1;
@@ -281,7 +294,7 @@ static bool claims_product(const struct vitro_kernel *kernel, const struct vitro
 		if (left->guards[i].at.stride[column])
 			return false;
 	return vitro_dtype_kind(left->dtype) == VITRO_KIND_FLOAT && !left->at.stride[column] &&
-	       vitro_pass_enabled(code->plan->ctx, "tile");
+	       is_worth_packing(kernel, code->plan) && vitro_pass_enabled(code->plan->ctx, "tile");
 }
 
 const struct vitro_lowering_ops cpu_product = {

@@ -5,6 +5,9 @@
  */
 #include "schedule.h"
 
+/* Up to this length, gathering a column of rows costs less than joining the lanes of each. */
+#define SHORT_ROW 3
+
 static struct vitro_dims folded_dims(const struct vitro_kernel *kernel)
 {
 	return vitro_dims_range(kernel->n_parallel, kernel->n_dims);
@@ -15,7 +18,7 @@ static void emit_step(struct schedule *s, int phase, int64_t lanes)
 	struct vitro_emitter *e = s->e;
 
 	schedule_lanes(s, s->kernel->n_dims - 1, lanes);
-	schedule_inner(s, phase, "(u64)r / LANES");
+	schedule_inner(s, phase, "(u64)i / LANES");
 	for_each_fold(i, s->kernel, phase) {
 		const struct vitro_insn *fold = &s->kernel->insns[i];
 		const char *sum = vitro_emit_text(e, "sum%d", i);
@@ -26,7 +29,6 @@ static void emit_step(struct schedule *s, int phase, int64_t lanes)
 					       vitro_emit_type(e, fold->dtype), lanes, step, sum);
 		vitro_emit(e, "%s = %s;", sum, step);
 	}
-	vitro_emit(e, "}");
 }
 
 /* Every lane ends with the whole result. */
@@ -47,22 +49,16 @@ static void join_lanes(struct schedule *s, int index)
 static void emit_phase(struct schedule *s, int phase)
 {
 	struct vitro_dims dims = folded_dims(s->kernel);
-	int64_t length = vitro_dims_extent(s->kernel, &dims);
+	int64_t length = vitro_dims_extent(s->kernel, &dims), width;
 	struct vitro_emitter *e = s->e;
 
 	for_each_fold(i, s->kernel, phase)
 		vitro_emit(e, "%s sum%d = %s;", vitro_emit_type(e, s->kernel->insns[i].dtype), i,
 			   schedule_identity(s, &s->kernel->insns[i]));
-	vitro_emit_bind(e, &dims, "r");
-	vitro_emit(e, "r = start;");
-	if (length >= s->lanes) {
-		vitro_emit(e, "for (; r + LANES <= stop; r += LANES) {");
-		emit_step(s, phase, s->lanes);
-	}
-	if (length % s->lanes) {
-		vitro_emit(e, "if (r < stop) {");
-		emit_step(s, phase, length % s->lanes);
-	}
+	vitro_emit_bind(e, &dims, "i");
+	vitro_emit(e, "i = start;");
+	for_each_width(width, s, length)
+		emit_step(s, phase, width);
 	e->n_counters--;
 	schedule_lanes(s, -1, 1);
 	for_each_fold(i, s->kernel, phase)
@@ -72,7 +68,7 @@ static void emit_phase(struct schedule *s, int phase)
 static int lower_rows(const struct vitro_kernel *kernel, struct vitro_code *code)
 {
 	struct vitro_dims rows = vitro_dims_range(0, kernel->n_parallel);
-	int64_t vectors = vitro_div_up(schedule_folded(kernel), code->dialect->lanes);
+	int64_t vectors = vitro_div_up(schedule_folded(kernel), schedule_width(kernel, code));
 	int64_t units = vitro_dims_extent(kernel, &rows);
 	double joining = 20.0 * kernel->n_phases;
 	struct schedule s;
@@ -80,7 +76,7 @@ static int lower_rows(const struct vitro_kernel *kernel, struct vitro_code *code
 	schedule_begin(&s, code, kernel, vectors);
 	vitro_emit_bind(s.e, &rows, "unit");
 	schedule_fold_bounds(&s);
-	vitro_emit(s.e, "i64 r;");
+	vitro_emit(s.e, "i64 i, past = stop;");
 	schedule_lanes(&s, -1, 1);
 	schedule_point(&s);
 	for (int phase = 0; phase <= kernel->n_phases; phase++) {
@@ -93,30 +89,21 @@ static int lower_rows(const struct vitro_kernel *kernel, struct vitro_code *code
 				     schedule_cycles(kernel, true) * vectors));
 }
 
-/* A matrix times a vector, where both lie along the folded dimension. */
-static bool is_dot_product(const struct vitro_kernel *kernel)
-{
-	const struct vitro_insn *fold = vitro_kernel_fold(kernel);
-
-	for (int i = 0; i < 2; i++) {
-		const struct vitro_insn *load = &kernel->insns[fold->operands[i]];
-
-		if (load->n_guards || load->at.stride[kernel->n_dims - 1] != 1)
-			return false;
-	}
-	return true;
-}
-
 static bool claims_rows(const struct vitro_kernel *kernel, const struct vitro_code *code)
 {
-	int first = kernel->n_parallel;
+	int first = kernel->n_parallel, run = vitro_kernel_run(kernel, first, kernel->n_dims);
+	struct vitro_dims even = vitro_dims_range(run, kernel->n_dims);
+	int64_t lanes = schedule_width(kernel, code);
 
-	if (first == kernel->n_dims || vitro_kernel_run(kernel, first, kernel->n_dims) != first)
+	/* No vector may straddle a break in the row. */
+	if (!even.count || (run > first && vitro_dims_extent(kernel, &even) % lanes))
 		return false;
 	if (kernel->form == VITRO_FORM_CONTRACT)
-		return is_dot_product(kernel) && schedule_folded(kernel) >= code->dialect->lanes;
-	return kernel->form == VITRO_FORM_REDUCE &&
-	       (kernel->along_rows || first == (kernel->chunk ? 1 : 0));
+		return schedule_folds_along_rows(kernel) && schedule_folded(kernel) >= lanes;
+	if (kernel->form != VITRO_FORM_REDUCE)
+		return false;
+	return first == (kernel->chunk ? 1 : 0) ||
+	       (kernel->along_rows && schedule_folded(kernel) > SHORT_ROW);
 }
 
 const struct vitro_lowering_ops cpu_rows = {

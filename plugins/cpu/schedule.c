@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "schedule.h"
 
+#include <stdlib.h>
+
 #include "cpu.h"
 
 static bool has_stream(const struct vitro_kernel *kernel, int stream)
@@ -31,12 +33,32 @@ static void declare_taps(struct schedule *s)
 				   stream, stream);
 }
 
+/* Compilers keep a vector of two registers in memory, so 64-bit types get half the lanes. */
+int64_t schedule_width(const struct vitro_kernel *kernel, const struct vitro_code *code)
+{
+	int lanes = code->dialect->lanes;
+	bool wide = false;
+
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++) {
+		/* What is fused around a sum must not change its order. */
+		if (i->kind == VITRO_INSN_FOLD && i->dtype == VITRO_F32 &&
+		    (i->op == VITRO_OP_ADD || i->op == VITRO_OP_MUL))
+			return lanes;
+		wide |= vitro_dtype_size(i->dtype) == 8 && i->kind != VITRO_INSN_LOAD &&
+			i->kind != VITRO_INSN_OFFSET;
+	}
+	return wide && lanes > 4 ? lanes / 2 : lanes;
+}
+
 void schedule_begin(struct schedule *s, struct vitro_code *code, const struct vitro_kernel *kernel,
 		    int64_t saved_vectors)
 {
 	struct vitro_emitter *e = vitro_code_begin(code, kernel);
 
-	*s = (struct schedule){ code, kernel, code->target, e, code->dialect->lanes };
+	*s = (struct schedule){ code, kernel, code->target, e, schedule_width(kernel, code) };
+	s->dialect = (struct vitro_dialect){ s->lanes, code->dialect->global };
+	e->dialect = &s->dialect;
+	vitro_emit(e, "#if LANES == " N, s->lanes);
 	vitro_emit(e, "void %s(void *const *args, i64 begin, i64 end, struct cpu_frame *frame)",
 		   vitro_code_routine_name(code));
 	vitro_emit(e, "{");
@@ -66,6 +88,7 @@ int schedule_end(struct schedule *s, int64_t units, double cost)
 		if (has_stream(s->kernel, stream))
 			emit_flush(s, stream);
 	vitro_emit(s->e, "}");
+	vitro_emit(s->e, "#endif");
 	return vitro_code_end(
 		s->code,
 		&(struct vitro_launch){ .units = units, .cost = cost, .scratch = s->scratch });
@@ -75,6 +98,20 @@ void schedule_lanes(struct schedule *s, int dim, int64_t count)
 {
 	s->e->lane_dim = dim;
 	s->e->live_lanes = count == s->lanes ? "LANES" : vitro_emit_text(s->e, N, count);
+}
+
+int64_t schedule_next_width(struct schedule *s, int64_t length, int64_t previous)
+{
+	if (previous)
+		vitro_emit(s->e, "}");
+	if (!previous && length >= s->lanes) {
+		vitro_emit(s->e, "for (; i + LANES <= past; i += LANES) {");
+		return s->lanes;
+	}
+	if (previous % s->lanes || !(length % s->lanes))
+		return 0;
+	vitro_emit(s->e, "if (i < past) {");
+	return length % s->lanes;
 }
 
 /* Make room for one more vector in the stages of @stream, and say where it is from. */
@@ -107,9 +144,11 @@ static void emit_tap(struct schedule *s, int index)
 		   vitro_emit_to_storage(s->e, insn->dtype, vitro_emit_name(s->e, index)));
 }
 
-static void emit_insn(struct schedule *s, int index)
+void schedule_insn(struct schedule *s, int index, const char *value)
 {
-	if (s->kernel->insns[index].kind != VITRO_INSN_FOLD)
+	if (value)
+		vitro_emit_define(s->e, index, value);
+	else if (s->kernel->insns[index].kind != VITRO_INSN_FOLD)
 		vitro_emit_insn(s->e, index);
 	if (s->kernel->insns[index].tap >= 0)
 		emit_tap(s, index);
@@ -124,7 +163,7 @@ void schedule_outer(struct schedule *s, int phase)
 {
 	for (int i = 0; i < s->kernel->n_insns; i++)
 		if (!s->kernel->insns[i].inner && s->kernel->insns[i].phase == phase)
-			emit_insn(s, i);
+			schedule_insn(s, i, NULL);
 }
 
 void schedule_inner(struct schedule *s, int phase, const char *slot)
@@ -136,7 +175,7 @@ void schedule_inner(struct schedule *s, int phase, const char *slot)
 		if (!insn->inner || insn->phase > phase)
 			continue;
 		if (insn->phase == phase)
-			emit_insn(s, i);
+			schedule_insn(s, i, NULL);
 		if (insn->saved && insn->phase == phase)
 			vitro_emit(s->e, "saved%d[%s] = %s;", i, slot, vitro_emit_name(s->e, i));
 		else if (insn->saved)
@@ -189,10 +228,32 @@ void schedule_fold_bounds(struct schedule *s)
 		vitro_emit(s->e, "const i64 start = 0, stop = " N ";", all_folded(kernel));
 }
 
-static double cycles_of(const struct vitro_insn *insn)
+bool schedule_folds_along_rows(const struct vitro_kernel *kernel)
+{
+	const struct vitro_insn *fold = vitro_kernel_fold(kernel);
+
+	for (int i = 0; i < 2; i++) {
+		const struct vitro_insn *load = &kernel->insns[fold->operands[i]];
+
+		if (kernel->n_dims == kernel->n_parallel || load->n_guards ||
+		    load->at.stride[kernel->n_dims - 1] != 1)
+			return false;
+	}
+	return true;
+}
+
+static bool is_contiguous(const struct vitro_kernel *kernel, const struct vitro_insn *insn)
+{
+	int last = kernel->n_parallel - 1;
+
+	return last < 0 || llabs(insn->at.stride[last]) <= 1 ||
+	       (insn->inner && insn->at.stride[kernel->n_dims - 1] == 1);
+}
+
+static double cycles_of(const struct vitro_kernel *kernel, const struct vitro_insn *insn)
 {
 	if (insn->kind == VITRO_INSN_LOAD || insn->kind == VITRO_INSN_STORE)
-		return insn->inner ? 1 : 2;
+		return kernel->form != VITRO_FORM_REDUCE && !is_contiguous(kernel, insn) ? 16 : 2;
 	if (insn->kind != VITRO_INSN_COMPUTE)
 		return insn->kind == VITRO_INSN_LITERAL ? 0 : 2;
 	switch (insn->op) {
@@ -209,6 +270,7 @@ static double cycles_of(const struct vitro_insn *insn)
 	case VITRO_OP_SIN:
 	case VITRO_OP_COS:
 	case VITRO_OP_POW:
+		return 80;
 	case VITRO_OP_REM:
 		return 300;
 	default:
@@ -222,6 +284,6 @@ double schedule_cycles(const struct vitro_kernel *kernel, bool inner)
 
 	for (int i = 0; i < kernel->n_insns; i++)
 		if (kernel->insns[i].inner == inner)
-			cycles += cycles_of(&kernel->insns[i]);
+			cycles += cycles_of(kernel, &kernel->insns[i]);
 	return cycles;
 }

@@ -15,6 +15,7 @@
 /* Generated source has many numbers in it. */
 #define N "%" PRId64
 
+extern const struct vitro_lowering_ops cpu_blocks;
 extern const struct vitro_lowering_ops cpu_columns;
 extern const struct vitro_lowering_ops cpu_rows;
 extern const struct vitro_lowering_ops cpu_product;
@@ -26,10 +27,14 @@ struct schedule {
 	const struct cpu_target *target;
 	struct vitro_emitter *e;
 	int64_t lanes;
+	struct vitro_dialect dialect;
 	size_t scratch;
 };
 
-/* Opens the routine, and in it the loop of "unit" over the task's units. */
+/* The lanes of the kernel's vectors. */
+int64_t schedule_width(const struct vitro_kernel *kernel, const struct vitro_code *code);
+
+/* Opens the routine, and in it the loop of "unit" over the task's units. Saved values get @saved_vectors each. */
 void schedule_begin(struct schedule *s, struct vitro_code *code, const struct vitro_kernel *kernel,
 		    int64_t saved_vectors);
 int schedule_end(struct schedule *s, int64_t units, double cost);
@@ -39,6 +44,17 @@ void schedule_scratch(struct schedule *s, const char *type, const char *name, in
 
 /* From here on, @count lanes are real, and they step along @dim, which may be -1. */
 void schedule_lanes(struct schedule *s, int dim, int64_t count);
+
+/*
+ * Step "i" up to "past", along a run of @length: the body is emitted for whole
+ * vectors, and again for the @width that is left at the run's end.
+ */
+#define for_each_width(width, s, length) \
+	for ((width) = 0; ((width) = schedule_next_width(s, length, width));)
+int64_t schedule_next_width(struct schedule *s, int64_t length, int64_t previous);
+
+/* One instruction and its tap. @value, unless NULL, is what the caller has worked out for it. */
+void schedule_insn(struct schedule *s, int index, const char *value);
 
 /* Once at each parallel point, before its outer instructions. */
 void schedule_point(struct schedule *s);
@@ -67,6 +83,9 @@ const char *schedule_identity(struct schedule *s, const struct vitro_insn *fold)
  */
 int64_t schedule_folded(const struct vitro_kernel *kernel);
 void schedule_fold_bounds(struct schedule *s);
+
+/* Whether both operands of a contraction are contiguous in its last folded dimension. */
+bool schedule_folds_along_rows(const struct vitro_kernel *kernel);
 
 /* Rough cycles for one vector of the inner, or of the outer, instructions. */
 double schedule_cycles(const struct vitro_kernel *kernel, bool inner);

@@ -14,8 +14,11 @@
 /* Widest first. The flags name every feature that kernels use, so the cache key does too. */
 static const struct cpu_isa isas[] = {
 #if defined(__x86_64__)
-	{ "avx512", 16, 32, { "-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq", "-mfma" } },
-	{ "avx2", 8, 16, { "-mavx2", "-mfma" } },
+	{ "avx512",
+	  16,
+	  32,
+	  { "-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq", "-mfma", "-mf16c" } },
+	{ "avx2", 8, 16, { "-mavx2", "-mfma", "-mf16c" } },
 	{ "sse2", 4, 16, { "-msse2" } },
 #elif defined(__aarch64__)
 	{ "neon", 4, 32 },

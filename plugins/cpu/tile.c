@@ -84,7 +84,7 @@ static void write_step(FILE *out, const struct tile *tile, int64_t across, const
 static void write_function(FILE *out, const char *name, const struct tile *tile, int64_t across)
 {
 	const char *type = vitro_dtype_name(tile->dtype);
-	const char *vector = tile->dtype == VITRO_F32 ? "f32r" : "f64r";
+	const char *vector = tile->dtype == VITRO_F32 ? "f32x" : "f64r";
 
 	fprintf(out,
 		"static __attribute__((noinline)) void\n"
@@ -166,23 +166,18 @@ void tile_emit_row(struct schedule *s, const struct tile *tile)
 	int column = s->kernel->n_parallel - 1;
 	struct vitro_dims columns = vitro_dims_range(column, column + 1);
 	int64_t count = s->kernel->size[column];
-	const char *result = vitro_emit_text(e, "*(%s *)sum", vitro_emit_type(e, tile->dtype));
+	const char *result =
+		vitro_emit_text(e, "*(%s *)(sum + i - corner)", vitro_emit_type(e, tile->dtype));
+	int64_t width;
 
-	vitro_emit_bind(e, &columns, "n");
-	vitro_emit(e, "i64 n = panel * " N ", past = n + " N ";", tile->columns, tile->columns);
+	vitro_emit_bind(e, &columns, "i");
+	vitro_emit(e, "i64 corner = panel * " N ", i = corner, past = i + " N ";", tile->columns,
+		   tile->columns);
 	if (count % tile->columns)
 		vitro_emit(e, "past = MIN(past, " N ");", count);
-	if (count >= s->lanes) {
-		vitro_emit(e, "for (; n + LANES <= past; n += LANES, sum += LANES) {");
-		schedule_lanes(s, column, s->lanes);
+	for_each_width(width, s, count) {
+		schedule_lanes(s, column, width);
 		schedule_epilogue(s, result);
-		vitro_emit(e, "}");
-	}
-	if (count % s->lanes) {
-		vitro_emit(e, "if (n < past) {");
-		schedule_lanes(s, column, count % s->lanes);
-		schedule_epilogue(s, result);
-		vitro_emit(e, "}");
 	}
 	e->n_counters--;
 }

@@ -182,16 +182,8 @@ static struct vitro_affine element_of(const struct builder *b, const struct item
 static int add_elementwise(struct builder *b, const struct item *item)
 {
 	struct vitro_insn insn = insn_for(item, VITRO_INSN_COMPUTE, item->type.dtype);
-	union vitro_scalar power;
 
 	insn.op = item->op;
-	/* The product is the square, correctly rounded. */
-	if (item->op == VITRO_OP_POW && is_literal(b, operand_of(b->p, item, 1), &power) &&
-	    power.f == 2) {
-		insn.op = VITRO_OP_MUL;
-		insn.operands[0] = insn.operands[1] = add_operand(b, item, 0);
-		return add_insn(b, &insn);
-	}
 	for (int i = 0; i < item->n_operands; i++)
 		insn.operands[i] = i && item->operands[i] == item->operands[0] ?
 					   insn.operands[0] :

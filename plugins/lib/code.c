@@ -77,6 +77,7 @@ static int intern(struct vitro_code *code, const char *text, bool helper)
 	unmark(plain, text, true, key->index);
 	routine->text = plain;
 	routine->helper = helper;
+	routine->lanes = b->emitter.dialect->lanes;
 	if (!helper) {
 		routine->helpers = b->helpers;
 		routine->n_helpers = b->n_helpers;

@@ -32,33 +32,16 @@ static const char *both(struct vitro_emitter *e, const char *a, const char *b)
 	return a ? vitro_emit_text(e, "%s && %s", a, b) : b;
 }
 
-/* That no guard is too low in lane @low, nor too high in lane @high. */
-static const char *between(struct vitro_emitter *e, const struct vitro_insn *load, const char *low,
-			   const char *high)
+const char *vitro_emit_inside(struct vitro_emitter *e, const struct vitro_insn *load)
 {
 	const char *test = NULL;
 
-	for (int i = 0; i < load->n_guards; i++) {
-		const struct vitro_guard *guard = &load->guards[i];
-
-		if (low == high || !lane_stride(e, &guard->at))
+	for (const struct vitro_guard *g = load->guards; g < load->guards + load->n_guards; g++)
+		if (!lane_stride(e, &g->at))
 			test = both(e, test,
 				    vitro_emit_text(e, "WITHIN(%s, %" PRId64 ")",
-						    at_lane(e, &guard->at, low), guard->size));
-		else
-			test = both(e, test,
-				    vitro_emit_text(e, "%s >= 0 && %s < %" PRId64,
-						    at_lane(e, &guard->at, low),
-						    at_lane(e, &guard->at, high), guard->size));
-	}
+						    vitro_emit_affine(e, &g->at), g->size));
 	return test ?: "1";
-}
-
-const char *vitro_emit_inside(struct vitro_emitter *e, const struct vitro_insn *load)
-{
-	const char *first = "0";
-
-	return between(e, load, first, first);
 }
 
 static bool guards_are_uniform(const struct vitro_emitter *e, const struct vitro_insn *load)
@@ -103,50 +86,65 @@ static const char *even_load(struct vitro_emitter *e, const struct vitro_insn *l
 	else if (stride == 1)
 		stored = vitro_emit_text(e, "load_%sx(&%s[%s], %s)", type, arg, at, e->live_lanes);
 	else
-		stored = vitro_emit_text(e, "gather_%sx(&%s[%s], %" PRId64 ", %s)", type, arg, at,
+		stored = vitro_emit_text(e, "GATHER(%s, &%s[%s], %" PRId64 ", %s)", type, arg, at,
 					 stride, e->live_lanes);
 	return vitro_emit_from_storage(e, load->dtype, stored);
 }
 
-/* A load, one lane at a time. */
-static const char *uneven_load(struct vitro_emitter *e, const struct vitro_insn *load)
+/* A gather whose lanes each have an index of their own. */
+static const char *indexed_load(struct vitro_emitter *e, const struct vitro_insn *load)
 {
-	const char *lane = "l", *at = at_lane(e, &load->at, lane);
-	const char *inside =
-		vitro_emit_text(e, "l < %s && %s", e->live_lanes, between(e, load, lane, lane));
-	const char *value;
-
-	if (load->operands[1] >= 0)
-		at = vitro_emit_text(e, "%s + %s", at, lane_value(e, load->operands[1], lane));
-	value = vitro_emit_from_storage(e, load->dtype,
-					vitro_emit_text(e, "EACH(%sx, %s ? %s[%s] : 0)",
-							vitro_storage_type(load->dtype), inside,
-							vitro_emit_arg(e, load->arg), at));
-	if (!load->n_guards)
-		return value;
-	return emit_op(e, VITRO_OP_SELECT, load->dtype,
-		       (const char *[3]){ vitro_emit_text(e, "EACH(i32x, -(%s))", inside), value,
-					  vitro_emit_name(e, load->operands[0]) });
+	return vitro_emit_from_storage(e, load->dtype,
+				       vitro_emit_text(e, "EACH(%sx, l < %s ? %s[%s + %s] : 0)",
+						       vitro_storage_type(load->dtype),
+						       e->live_lanes, vitro_emit_arg(e, load->arg),
+						       at_lane(e, &load->at, "l"),
+						       lane_value(e, load->operands[1], "l")));
 }
 
-static const char *load_value(struct vitro_emitter *e, const struct vitro_insn *load)
+/* Declares the range of lanes that are inside, and loads those. */
+static const char *edge_load(struct vitro_emitter *e, int index)
 {
-	const char *fill, *last;
+	const struct vitro_insn *load = &e->kernel->insns[index];
+	const char *low = vitro_emit_text(e, "low%d", index),
+		   *high = vitro_emit_text(e, "high%d", index);
+	const char *some;
+
+	vitro_emit(e, "int %s = 0, %s = %s ? %s : 0;", low, high, vitro_emit_inside(e, load),
+		   e->live_lanes);
+	for (const struct vitro_guard *g = load->guards; g < load->guards + load->n_guards; g++) {
+		const char *lanes = vitro_emit_text(e, "%s, %" PRId64, vitro_emit_affine(e, &g->at),
+						    lane_stride(e, &g->at));
+
+		if (lane_stride(e, &g->at))
+			vitro_emit(e, "NARROW(%s, %s, %s, %" PRId64 ");", low, high, lanes,
+				   g->size);
+	}
+	some = vitro_emit_from_storage(
+		e, load->dtype,
+		vitro_emit_text(e, "load_between_%sx(&%s[%s], %" PRId64 ", %s, %s)",
+				vitro_storage_type(load->dtype), vitro_emit_arg(e, load->arg),
+				vitro_emit_affine(e, &load->at), lane_stride(e, &load->at), low,
+				high));
+	return vitro_emit_text(
+		e, "%s - %s == %s ? %s : %s >= %s ? %s : select_%s(LANES_BETWEEN(%s, %s), %s, %s)",
+		high, low, e->live_lanes, even_load(e, load), low, high,
+		vitro_emit_name(e, load->operands[0]), vitro_emit_type(e, load->dtype), low, high,
+		some, vitro_emit_name(e, load->operands[0]));
+}
+
+static const char *load_value(struct vitro_emitter *e, int index)
+{
+	const struct vitro_insn *load = &e->kernel->insns[index];
 
 	if (load->operands[1] >= 0 && !e->uniform[load->operands[1]])
-		return uneven_load(e, load);
+		return indexed_load(e, load);
 	if (!load->n_guards)
 		return even_load(e, load);
-	fill = vitro_emit_name(e, load->operands[0]);
-	if (guards_are_uniform(e, load))
-		return vitro_emit_text(e, "%s ? %s : %s", vitro_emit_inside(e, load),
-				       even_load(e, load), fill);
-
-	/* Only a vector that straddles an edge needs its lanes taken apart. */
-	last = vitro_emit_text(e, "(%s - 1)", e->live_lanes);
-	return vitro_emit_text(e, "%s ? %s : %s ? %s : %s", between(e, load, "0", last),
-			       even_load(e, load), between(e, load, last, "0"),
-			       uneven_load(e, load), fill);
+	if (!guards_are_uniform(e, load))
+		return edge_load(e, index);
+	return vitro_emit_text(e, "%s ? %s : %s", vitro_emit_inside(e, load), even_load(e, load),
+			       vitro_emit_name(e, load->operands[0]));
 }
 
 static void emit_store(struct vitro_emitter *e, const struct vitro_insn *store)
@@ -260,7 +258,7 @@ static const char *value_of(struct vitro_emitter *e, int index)
 	case VITRO_INSN_OFFSET:
 		return offset_value(e, index);
 	case VITRO_INSN_LOAD:
-		return load_value(e, insn);
+		return load_value(e, index);
 	default:
 		return computed_value(e, insn);
 	}

@@ -12,7 +12,7 @@ enum {
 	INT = VITRO_KIND_SIGNED | VITRO_KIND_UNSIGNED,
 	FLOAT = VITRO_KIND_FLOAT,
 	ANY = BOOL | INT | FLOAT,
-	SINGLE = ANY + 1, /* the floats that an f32 register holds */
+	DOUBLE = ANY + 1,
 };
 
 /*
@@ -32,17 +32,11 @@ static const struct rule {
 	{ VITRO_OP_SUB, FLOAT, "$a - $b", "$a - $b" },
 	{ VITRO_OP_MUL, FLOAT, "$a * $b", "$a * $b" },
 	{ VITRO_OP_DIV, FLOAT, "$a / $b", "$a / $b" },
-	{ VITRO_OP_ABS, SINGLE, "$O_$T($a)", "$O_$T($a)" },
-	{ VITRO_OP_FLOOR, SINGLE, "$O_$T($a)", "$O_$T($a)" },
-	{ VITRO_OP_CEIL, SINGLE, "$O_$T($a)", "$O_$T($a)" },
-	{ VITRO_OP_ROUND, SINGLE, "$O_$T($a)", "$O_$T($a)" },
-	{ VITRO_OP_SQRT, SINGLE, "$O_$T($a)", "$O_$T($a)" },
-	{ VITRO_OP_EXP, SINGLE, "$O_$T($a)", "$O_$T($a)" },
-	{ VITRO_OP_LOG, SINGLE, "$O_$T($a)", "$O_$T($a)" },
-	{ VITRO_OP_TANH, SINGLE, "$O_$T($a)", "$O_$T($a)" },
-	{ VITRO_OP_ERF, SINGLE, "$O_$T($a)", "$O_$T($a)" },
-	{ VITRO_OP_MAX, SINGLE, "$O_$T($a, $b)", "$O_$T($a, $b)" },
-	{ VITRO_OP_MIN, SINGLE, "$O_$T($a, $b)", "$O_$T($a, $b)" },
+	{ VITRO_OP_FLOOR, DOUBLE, "$O_$T($a)" },
+	{ VITRO_OP_CEIL, DOUBLE, "$O_$T($a)" },
+	{ VITRO_OP_ROUND, DOUBLE, "$O_$T($a)" },
+	{ VITRO_OP_SQRT, DOUBLE, "$O_$T($a)" },
+	{ VITRO_OP_REM, FLOAT, "$O_$T($a, $b)" },
 
 	{ VITRO_OP_NEG, INT, "($T)(0 - ($U)$a)", "-$a" },
 	{ VITRO_OP_ADD, INT, "($T)(($U)$a + ($U)$b)", "$a + $b" },
@@ -151,15 +145,15 @@ static const char *expand(struct vitro_emitter *e, const char *form, enum vitro_
 
 static struct rule rule_for(enum vitro_op op, enum vitro_dtype dtype)
 {
+	const char *call = vitro_op_info(op)->operands == 1 ? "$O_$T($a)" : "$O_$T($a, $b)";
 	unsigned int kinds = vitro_dtype_kind(dtype);
 
-	if (vitro_dtype_widened(dtype) == VITRO_F32)
-		kinds |= SINGLE;
+	if (dtype == VITRO_F64)
+		kinds |= DOUBLE;
 	for (int i = 0; i < VITRO_ARRAY_SIZE(rules); i++)
 		if (rules[i].op == op && (rules[i].kinds & kinds))
 			return rules[i];
-	return (struct rule){ .scalar = vitro_op_info(op)->operands == 1 ? "$O_$T($a)" :
-									   "$O_$T($a, $b)" };
+	return (struct rule){ .scalar = call, .vector = call };
 }
 
 static const char *round_to(struct vitro_emitter *e, enum vitro_dtype dtype, const char *value)
@@ -266,6 +260,8 @@ const char *emit_convert(struct vitro_emitter *e, enum vitro_dtype from, enum vi
 		return vitro_emit_binary(e, VITRO_OP_NE, from, value, "0");
 	if (from == VITRO_BOOL)
 		return cast(e, emit_lane_type(to), vitro_emit_text(e, "%s & 1", value));
+	if (e->dialect->lanes && vitro_dtype_widened(from) == VITRO_F32 && to == VITRO_I32)
+		return vitro_emit_text(e, "saturate_f32x_i32x(%s)", value);
 	if (vitro_dtype_kind(from) == VITRO_KIND_FLOAT && vitro_dtype_kind(to) != VITRO_KIND_FLOAT)
 		return saturate(e, to, value);
 	if (vitro_dtype_widened(from) == vitro_dtype_widened(to))

@@ -45,13 +45,28 @@ static bool spreads_over_rows(struct planner *p, const struct item *operand,
 	return vitro_type_equal(&rows, &operand->type);
 }
 
+static int innermost_axis(const struct item *item)
+{
+	for (int i = item->type.rank - 1; i >= 0; i--)
+		if (item->type.shape[item->order[i]] > 1)
+			return item->order[i];
+	return -1;
+}
+
+/* A copy into another layout does better as a kernel of its own, which can work in blocks. */
+static bool transposes(const struct item *item, const struct item *root)
+{
+	return item->op == VITRO_OP_CONVERT && item->type.dtype == root->type.dtype &&
+	       innermost_axis(item) != innermost_axis(root);
+}
+
 static bool can_join(struct planner *p, const struct item *item, int i, const struct group *group)
 {
 	const struct item *operand = operand_of(p, item, i);
 	const struct item *root = root_of(p, operand);
 	const struct item *reduce = reduction_of(p, group);
 
-	if (!used_in_place(item, i) || root->stage != item->stage)
+	if (!used_in_place(item, i) || root->stage != item->stage || transposes(item, root))
 		return false;
 	if (item->op != VITRO_OP_REDUCE)
 		return operand == root || spreads_over_rows(p, operand, group);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * f32 maths on vectors, after vector.jit.h. Each polynomial is a minimax fit on
- * the range beside it, and each function is within 2 units in the last place.
+ * Maths on vectors, after vector.jit.h. Each polynomial is a minimax fit on
+ * the range beside it, and each function made from one is within 2 units in the last place.
  */
 
 #define SIGN_BIT 0x80000000U
@@ -156,4 +156,87 @@ INLINE f32x erf_f32x(f32x x)
 	n = q + 0x1.8p23f - 0x1.8p23f;
 	q = 1 - scale_f32x(small_exp_f32x((q - n) * 0.693147182f), n);
 	return with_sign_f32x(select_f32x(a < 0.875f, p, q), x);
+}
+
+/* Out of range, the conversion's result is only discarded. */
+INLINE i32x saturate_f32x_i32x(f32x x)
+{
+	i32x whole = CONVERT(greater_f32x(x, splat_f32x(-0x1p31f)), i32x);
+
+	return select_i32x(x >= 0x1p31f, splat_i32x(0x7fffffff), whole & (x == x));
+}
+
+INLINE f64x abs_f64x(f64x x)
+{
+	return (f64x)((u64x)x << 1 >> 1);
+}
+
+INLINE f64x min_f64x(f64x a, f64x b)
+{
+	return (f64x)(((i64x)a & ~(a > b)) | ((i64x)b & ~(b > a)));
+}
+
+INLINE f64x max_f64x(f64x a, f64x b)
+{
+	return -min_f64x(-a, -b);
+}
+
+/* The rest come from SLEEF, within 1 unit in the last place, by names such as Sleef_sinf16_u10. */
+#define PASTE(name, width, lanes) Sleef_##name##width##lanes##_u10
+#define SLEEF(name, width, lanes) PASTE(name, width, lanes)
+
+#define DEFINE_SLEEF_F32(name)                   \
+	f32x SLEEF(name, f, LANES)(f32x);        \
+	INLINE f32x name##_f32x(f32x x)          \
+	{                                        \
+		return SLEEF(name, f, LANES)(x); \
+	}
+#define DEFINE_SLEEF_F64(name)                                           \
+	f64r SLEEF(name, d, WIDE_LANES)(f64r);                           \
+	INLINE f64x name##_f64x(f64x x)                                  \
+	{                                                                \
+		return BY_REGISTER(SLEEF(name, d, WIDE_LANES)(PART(x))); \
+	}
+
+DEFINE_SLEEF_F32(expm1)
+DEFINE_SLEEF_F32(sin)
+DEFINE_SLEEF_F32(cos)
+DEFINE_SLEEF_F64(exp)
+DEFINE_SLEEF_F64(expm1)
+DEFINE_SLEEF_F64(log)
+DEFINE_SLEEF_F64(sin)
+DEFINE_SLEEF_F64(cos)
+DEFINE_SLEEF_F64(tanh)
+DEFINE_SLEEF_F64(erf)
+
+f32x SLEEF(log1p, f, LANES)(f32x);
+f64r SLEEF(log1p, d, WIDE_LANES)(f64r);
+f32x SLEEF(pow, f, LANES)(f32x, f32x);
+f64r SLEEF(pow, d, WIDE_LANES)(f64r, f64r);
+
+/* SLEEF's overflows near the top of the range, where a power of two can be taken out first. */
+INLINE f32x log1p_f32x(f32x x)
+{
+	f32x y = SLEEF(log1p, f, LANES)(select_f32x(x > 0x1p100f, x * 0x1p-16f, x));
+
+	return select_f32x(x > 0x1p100f, y + 16 * 0.693147182f, y);
+}
+
+INLINE f64x log1p_f64x(f64x x)
+{
+	i32x huge = MASK(x > 0x1p100);
+
+	x = select_f64x(huge, x * 0x1p-16, x);
+	x = BY_REGISTER(SLEEF(log1p, d, WIDE_LANES)(PART(x)));
+	return select_f64x(huge, x + 16 * 0.69314718055994531, x);
+}
+
+INLINE f32x pow_f32x(f32x a, f32x b)
+{
+	return SLEEF(pow, f, LANES)(a, b);
+}
+
+INLINE f64x pow_f64x(f64x a, f64x b)
+{
+	return BY_REGISTER(SLEEF(pow, d, WIDE_LANES)(PART(a), PART(b)));
 }

@@ -243,13 +243,13 @@ static int interleave_channels(struct rewriter *r, int weights)
 static int rewrite_contraction(struct rewriter *r, const struct vitro_node *node, int *operands)
 {
 	const struct item *data = item_at(r, operands[0]);
+	bool awkward = data->kind == ITEM_SOURCE && data->type.shape[1] >= MANY_CHANNELS;
 
 	if (is_empty(r, operands[0]) || is_empty(r, operands[1]))
 		return add_identity(r, node, VITRO_OP_ADD);
 	if (node->op == VITRO_OP_CONV && node->attrs.conv.groups == node->type.shape[1])
 		operands[1] = interleave_channels(r, operands[1]);
-	else if (node->op == VITRO_OP_CONV && data->kind == ITEM_SOURCE &&
-		 data->type.shape[1] >= MANY_CHANNELS)
+	if (node->op == VITRO_OP_CONV && awkward)
 		operands[0] =
 			add_copy(r, operands[0]); /* unlike an input, it can be laid out to suit */
 	return add_item(r, node->op, node->type, &node->attrs, operands, 2);

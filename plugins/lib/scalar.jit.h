@@ -90,7 +90,7 @@ INLINE f32 odd_from_f64(f64 x)
  * Adding and taking away 2^13 times a number's own power of two leaves it 11
  * bits. Subnormals count in units of 2^-24, as the f32s just above 0.5 do.
  */
-#define DEFINE_HALVES(X, PICK)                                                                    \
+#define DEFINE_F16(X, PICK)                                                                       \
 	INLINE f32##X round_f16##X(f32##X x)                                                      \
 	{                                                                                         \
 		u32##X sign = bits_f32##X(x) & 0x80000000U, size = bits_f32##X(x) ^ sign;         \
@@ -117,22 +117,25 @@ INLINE f32 odd_from_f64(f64 x)
                                                                                                   \
 		return from_bits_f32##X((h ^ size) << 16 |                                        \
 					PICK(size >= 0x7c00U, size << 13 | 0x7f800000U, finite)); \
-	}                                                                                         \
-	INLINE f32##X round_bf16##X(f32##X x)                                                     \
-	{                                                                                         \
-		u32##X u = bits_f32##X(x);                                                        \
-                                                                                                  \
-		return from_bits_f32##X(                                                          \
-			PICK(x == x, (u + 0x7fffU + (u >> 16 & 1)) & 0xffff0000U, 0x7fc00000U));  \
-	}                                                                                         \
-	INLINE u32##X pack_bf16##X(f32##X x)                                                      \
-	{                                                                                         \
-		return bits_f32##X(x) >> 16;                                                      \
-	}                                                                                         \
-	INLINE f32##X unpack_bf16##X(u32##X h)                                                    \
-	{                                                                                         \
-		return from_bits_f32##X(h << 16);                                                 \
+	}
+
+#define DEFINE_BF16(X, PICK)                                                                     \
+	INLINE f32##X round_bf16##X(f32##X x)                                                    \
+	{                                                                                        \
+		u32##X u = bits_f32##X(x);                                                       \
+                                                                                                 \
+		return from_bits_f32##X(                                                         \
+			PICK(x == x, (u + 0x7fffU + (u >> 16 & 1)) & 0xffff0000U, 0x7fc00000U)); \
+	}                                                                                        \
+	INLINE u32##X pack_bf16##X(f32##X x)                                                     \
+	{                                                                                        \
+		return bits_f32##X(x) >> 16;                                                     \
+	}                                                                                        \
+	INLINE f32##X unpack_bf16##X(u32##X h)                                                   \
+	{                                                                                        \
+		return from_bits_f32##X(h << 16);                                                \
 	}
 
 #define PICK_SCALAR(test, a, b) ((test) ? (a) : (b))
-DEFINE_HALVES(, PICK_SCALAR)
+DEFINE_F16(, PICK_SCALAR)
+DEFINE_BF16(, PICK_SCALAR)

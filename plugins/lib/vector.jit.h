@@ -1,28 +1,52 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Vectors of LANES elements of each type, in GNU C. A backend first defines
- * LANES as the f32s of one register: 4, 8 or 16.
+ * LANES, as 4, 8 or 16, and WIDE_LANES, as the f64s of them that one register
+ * holds: LANES, or half as many.
  *
  * <immintrin.h> alone takes longer to read than a file of kernels, so the few
  * instructions that C cannot spell come from builtins.
  */
 
+/* F(lane, ...) for each lane, with commas between. */
+#define FOUR_OF(F, l, ...) \
+	F(l, __VA_ARGS__), F(l + 1, __VA_ARGS__), F(l + 2, __VA_ARGS__), F(l + 3, __VA_ARGS__)
+#define EIGHT_OF(F, l, ...) FOUR_OF(F, l, __VA_ARGS__), FOUR_OF(F, l + 4, __VA_ARGS__)
 #if LANES == 16
-#define LANE_LIST(h)                                                                          \
-	0 ^ h, 1 ^ h, 2 ^ h, 3 ^ h, 4 ^ h, 5 ^ h, 6 ^ h, 7 ^ h, 8 ^ h, 9 ^ h, 10 ^ h, 11 ^ h, \
-		12 ^ h, 13 ^ h, 14 ^ h, 15 ^ h
+#define ALL_OF(F, ...) EIGHT_OF(F, 0, __VA_ARGS__), EIGHT_OF(F, 8, __VA_ARGS__)
 #elif LANES == 8
-#define LANE_LIST(h) 0 ^ h, 1 ^ h, 2 ^ h, 3 ^ h, 4 ^ h, 5 ^ h, 6 ^ h, 7 ^ h
+#define ALL_OF(F, ...) EIGHT_OF(F, 0, __VA_ARGS__)
 #else
-#define LANE_LIST(h) 0 ^ h, 1 ^ h, 2 ^ h, 3 ^ h
+#define ALL_OF(F, ...) FOUR_OF(F, 0, __VA_ARGS__)
 #endif
 
-#define LANE_NUMBERS ((i32x){ LANE_LIST(0) })
+#define SWAPPED(l, distance) (l) ^ distance
+#define ZIPPED(l, half) (l) / 2 + (l) % 2 * LANES + half *LANES / 2
+#define EVEN(l, unused) 2 * (l) + (2 * (l) >= LANES)
+#define GATHERED(l, p, stride, n) (l) < (n) ? p[(l) * (stride)] : 0
+
+#define LANE_NUMBERS ((i32x){ ALL_OF(SWAPPED, 0) })
+#define LANES_BETWEEN(low, high) ((LANE_NUMBERS >= (int)(low)) & (LANE_NUMBERS < (int)(high)))
 #define CONVERT(v, T) __builtin_convertvector(v, T)
 #define MASK(test) CONVERT(test, i32x)
 
 /* Each lane changes places with the one @distance away. */
-#define SWAP(v, distance) __builtin_shufflevector(v, v, LANE_LIST(distance))
+#define SWAP(v, distance) __builtin_shufflevector(v, v, ALL_OF(SWAPPED, distance))
+
+/* Of an array of LANES vectors. Zipping its halves log2(LANES) times does it. */
+#define TRANSPOSE(rows)                                                                       \
+	_Pragma("GCC unroll 4") for (int round = 1; round < LANES; round *= 2)                \
+	{                                                                                     \
+		__typeof__(rows) zipped;                                                      \
+		_Pragma("GCC unroll 16") for (int l = 0; l < LANES; l += 2)                   \
+		{                                                                             \
+			__auto_type a = rows[l / 2];                                          \
+			__auto_type b = rows[(l + LANES) / 2];                                \
+			zipped[l] = __builtin_shufflevector(a, b, ALL_OF(ZIPPED, 0));         \
+			zipped[l + 1] = __builtin_shufflevector(a, b, ALL_OF(ZIPPED, 1));     \
+		}                                                                             \
+		_Pragma("GCC unroll 16") for (int l = 0; l < LANES; l++) rows[l] = zipped[l]; \
+	}
 
 /* A scalar expression of the lane l, in each lane; or that of lane 0 in all. */
 #define EACH(T, scalar)                         \
@@ -38,32 +62,46 @@
 		splat_##T(scalar); \
 	})
 
-#define DEFINE_TYPE(T)                                                  \
-	typedef T T##x __attribute__((vector_size(LANES * sizeof(T)))); \
-	typedef T T##u __attribute__((vector_size(LANES * sizeof(T)), aligned(1), may_alias));
+#define DEFINE_TYPE(T, name, lanes)                                     \
+	typedef T name __attribute__((vector_size(lanes * sizeof(T)))); \
+	typedef T name##_unaligned __attribute__((vector_size(lanes * sizeof(T)), aligned(1)));
 
-DEFINE_TYPE(i8)
-DEFINE_TYPE(i16)
-DEFINE_TYPE(i32)
-DEFINE_TYPE(i64)
-DEFINE_TYPE(u8)
-DEFINE_TYPE(u16)
-DEFINE_TYPE(u32)
-DEFINE_TYPE(u64)
-DEFINE_TYPE(f32)
-DEFINE_TYPE(f64)
+DEFINE_TYPE(i8, i8x, LANES)
+DEFINE_TYPE(i16, i16x, LANES)
+DEFINE_TYPE(i32, i32x, LANES)
+DEFINE_TYPE(i64, i64x, LANES)
+DEFINE_TYPE(u8, u8x, LANES)
+DEFINE_TYPE(u16, u16x, LANES)
+DEFINE_TYPE(u32, u32x, LANES)
+DEFINE_TYPE(u64, u64x, LANES)
+DEFINE_TYPE(f32, f32x, LANES)
+DEFINE_TYPE(f64, f64x, LANES)
+DEFINE_TYPE(f64, f64r, WIDE_LANES) /* one register */
 
-/* One register, which holds half as many f64s as LANES. */
-typedef f32x f32r;
-typedef f32u f32r_unaligned;
-typedef f64 f64r __attribute__((vector_size(LANES * 4), may_alias));
-typedef f64 f64r_unaligned __attribute__((vector_size(LANES * 4), aligned(1)));
+/* An expression of f64 registers, in which PART(x) is the matching part of an f64x. */
+#define PART(x) ((f64r *)&x)[part]
+#if WIDE_LANES == LANES
+#define BY_REGISTER(expression)     \
+	({                          \
+		const int part = 0; \
+		(f64x)(expression); \
+	})
+#else
+#define BY_REGISTER(expression)                      \
+	({                                           \
+		f64x whole;                          \
+		for (int part = 0; part < 2; part++) \
+			PART(whole) = (expression);  \
+		whole;                               \
+	})
+#endif
 
-#define LOAD_SOME(T, p, n)                                   \
-	({                                                   \
-		T##x some = { 0 };                           \
-		__builtin_memcpy(&some, p, (n) * sizeof(T)); \
-		some;                                        \
+/* The lanes from @low up to @high, touching no memory for the others, which load as zero. */
+#define LOAD_SOME(T, p, low, high)                                                             \
+	({                                                                                     \
+		T##x some = { 0 };                                                             \
+		__builtin_memcpy((T *)&some + (low), p + (low), ((high) - (low)) * sizeof(T)); \
+		some;                                                                          \
 	})
 #define STORE_SOME(T, p, v, n) __builtin_memcpy(p, &v, (n) * sizeof(T))
 
@@ -72,10 +110,11 @@ typedef f64 f64r_unaligned __attribute__((vector_size(LANES * 4), aligned(1)));
  * its twin. FMA rounds twice where the hardware cannot fuse.
  */
 #if LANES == 16
-#define LOAD_SOME_F32(T, p, n) __builtin_ia32_loadups512_mask(p, (f32x){ 0 }, (1 << (n)) - 1)
-#define STORE_SOME_F32(T, p, v, n) __builtin_ia32_storeups512_mask(p, v, (1 << (n)) - 1)
+#define LOAD_WORDS(T, p, low, high)                                        \
+	(T##x) __builtin_ia32_loadups512_mask((const f32 *)p, (f32x){ 0 }, \
+					      (1 << (high)) - (1 << (low)))
+#define STORE_WORDS(T, p, v, n) __builtin_ia32_storeups512_mask((f32 *)p, (f32x)v, (1 << (n)) - 1)
 #define FMA32(a, b, c) __builtin_ia32_vfmaddps512_mask(a, b, c, -1, 4)
-#define FMA64(a, b, c) __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, 4)
 #ifdef __clang__
 #define GREATER(a, b) __builtin_ia32_maxps512(a, b, 4)
 #define LESSER(a, b) __builtin_ia32_minps512(a, b, 4)
@@ -87,17 +126,17 @@ typedef f64 f64r_unaligned __attribute__((vector_size(LANES * 4), aligned(1)));
 #endif
 #define SCALE(x, n) __builtin_ia32_scalefps512_mask(x, n, x, -1, 4)
 #elif LANES == 8
-#define LOAD_SOME_F32(T, p, n) __builtin_ia32_maskloadps256((const f32x *)(p), LANE_NUMBERS < (n))
-#define STORE_SOME_F32(T, p, v, n) __builtin_ia32_maskstoreps256((f32x *)(p), LANE_NUMBERS < (n), v)
+#define LOAD_WORDS(T, p, low, high) \
+	(T##x) __builtin_ia32_maskloadps256((const f32x *)(p), LANES_BETWEEN(low, high))
+#define STORE_WORDS(T, p, v, n) \
+	__builtin_ia32_maskstoreps256((f32x *)(p), LANE_NUMBERS < (n), (f32x)v)
 #define FMA32(a, b, c) __builtin_ia32_vfmaddps256(a, b, c)
-#define FMA64(a, b, c) __builtin_ia32_vfmaddpd256(a, b, c)
 #define GREATER(a, b) __builtin_ia32_maxps256(a, b)
 #define LESSER(a, b) __builtin_ia32_minps256(a, b)
 #define SQRT(x) __builtin_ia32_sqrtps256(x)
 #else
-#define LOAD_SOME_F32 LOAD_SOME
-#define STORE_SOME_F32 STORE_SOME
-#ifdef __aarch64__
+#define LOAD_WORDS LOAD_SOME
+#define STORE_WORDS STORE_SOME
 #define FMLA(shape, a, b, c)                                         \
 	({                                                           \
 		__auto_type sum = c;                                 \
@@ -106,11 +145,12 @@ typedef f64 f64r_unaligned __attribute__((vector_size(LANES * 4), aligned(1)));
 			: "w"(a), "w"(b));                           \
 		sum;                                                 \
 	})
+#if defined(__aarch64__)
 #define FMA32(a, b, c) FMLA("4s", a, b, c)
-#define FMA64(a, b, c) FMLA("2d", a, b, c)
+#elif defined(__FMA__)
+#define FMA32(a, b, c) __builtin_ia32_vfmaddps(a, b, c)
 #else
 #define FMA32(a, b, c) ((a) * (b) + (c))
-#define FMA64 FMA32
 #endif
 #ifdef __SSE2__
 #define GREATER(a, b) __builtin_ia32_maxps(a, b)
@@ -123,69 +163,109 @@ typedef f64 f64r_unaligned __attribute__((vector_size(LANES * 4), aligned(1)));
 #endif
 #endif
 
-/* I is the signed type as wide as T. Taking 0 away keeps a -0, which adding would not. */
-#define DEFINE_ACCESS(T, I, LOAD, STORE)                             \
-	INLINE T##x splat_##T##x(T value)                            \
-	{                                                            \
-		return value - (T##x){ 0 };                          \
-	}                                                            \
-	INLINE T##x select_##T##x(i32x test, T##x a, T##x b)         \
-	{                                                            \
-		I##x mask = CONVERT(test, I##x);                     \
-                                                                     \
-		return (T##x)((mask & (I##x)a) | (~mask & (I##x)b)); \
-	}                                                            \
-	INLINE T##x load_##T##x(const T *p, int n)                   \
-	{                                                            \
-		if (n == LANES)                                      \
-			return *(const T##u *)p;                     \
-		return LOAD(T, p, n);                                \
-	}                                                            \
-	INLINE void store_##T##x(T *p, T##x v, int n)                \
-	{                                                            \
-		if (n == LANES)                                      \
-			*(T##u *)p = v;                              \
-		else                                                 \
-			STORE(T, p, v, n);                           \
-	}                                                            \
-	INLINE T##x gather_##T##x(const T *p, i64 stride, int n)     \
-	{                                                            \
-		return (T##x){ GATHERED(p, stride, n) };             \
-	}                                                            \
-	INLINE void scatter_##T##x(T *p, i64 stride, T##x v, int n)  \
-	{                                                            \
-		for (int l = 0; l < n; l++)                          \
-			p[l * stride] = v[l];                        \
+#if WIDE_LANES == 8
+#define FMA64(a, b, c) __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, 4)
+#elif WIDE_LANES == 4
+#define FMA64(a, b, c) __builtin_ia32_vfmaddpd256(a, b, c)
+#elif defined(__aarch64__)
+#define FMA64(a, b, c) FMLA("2d", a, b, c)
+#else
+#define FMA64(a, b, c) ((a) * (b) + (c))
+#endif
+
+/*
+ * I is the signed type as wide as T. In a splat, taking 0 away keeps a -0, which
+ * adding would not. A gather is spelled out, as a vector that is filled through
+ * memory stalls the load after it.
+ */
+#define DEFINE_ACCESS(T, I, LOAD, STORE)                                           \
+	INLINE T##x splat_##T##x(T value)                                          \
+	{                                                                          \
+		return value - (T##x){ 0 };                                        \
+	}                                                                          \
+	INLINE T##x select_##T##x(i32x test, T##x a, T##x b)                       \
+	{                                                                          \
+		I##x mask = CONVERT(test, I##x);                                   \
+                                                                                   \
+		return (T##x)((mask & (I##x)a) | (~mask & (I##x)b));               \
+	}                                                                          \
+	INLINE T##x load_##T##x(const T *p, int n)                                 \
+	{                                                                          \
+		if (n == LANES)                                                    \
+			return *(const T##x_unaligned *)p;                         \
+		return LOAD(T, p, 0, n);                                           \
+	}                                                                          \
+	INLINE T##x load_between_##T##x(const T *p, i64 stride, int low, int high) \
+	{                                                                          \
+		if (stride == 1)                                                   \
+			return LOAD(T, p, low, high);                              \
+		if (stride == 0)                                                   \
+			return splat_##T##x(*p);                                   \
+		return EACH(T##x, l >= low && l < high ? p[l * stride] : 0);       \
+	}                                                                          \
+	INLINE void store_##T##x(T *p, T##x v, int n)                              \
+	{                                                                          \
+		if (n == LANES)                                                    \
+			*(T##x_unaligned *)p = v;                                  \
+		else                                                               \
+			STORE(T, p, v, n);                                         \
+	}                                                                          \
+	INLINE void scatter_##T##x(T *p, i64 stride, T##x v, int n)                \
+	{                                                                          \
+		for (int l = 0; l < n; l++)                                        \
+			p[l * stride] = v[l];                                      \
 	}
 
-/* Spelled out, as a vector that is filled through memory stalls the load after it. */
-#define GATHERED1(p, s, n, l) (l) < (n) ? p[(l) * (s)] : 0
-#define GATHERED2(p, s, n, l) GATHERED1(p, s, n, l), GATHERED1(p, s, n, l + 1)
-#define GATHERED4(p, s, n, l) GATHERED2(p, s, n, l), GATHERED2(p, s, n, l + 2)
-#define GATHERED8(p, s, n, l) GATHERED4(p, s, n, l), GATHERED4(p, s, n, l + 4)
-#if LANES == 16
-#define GATHERED(p, s, n) GATHERED8(p, s, n, 0), GATHERED8(p, s, n, 8)
-#elif LANES == 8
-#define GATHERED(p, s, n) GATHERED8(p, s, n, 0)
-#else
-#define GATHERED(p, s, n) GATHERED4(p, s, n, 0)
-#endif
+#define GATHER(T, address, stride, n)                                                 \
+	({                                                                            \
+		const T *from = address;                                              \
+		stride == 2 && n == LANES ?                                           \
+			__builtin_shufflevector(load_##T##x(from, LANES),             \
+						load_##T##x(from + LANES - 1, LANES), \
+						ALL_OF(EVEN, )) :                     \
+			(T##x){ ALL_OF(GATHERED, from, (i64)stride, n) };             \
+	})
 
 DEFINE_ACCESS(i8, i8, LOAD_SOME, STORE_SOME)
 DEFINE_ACCESS(i16, i16, LOAD_SOME, STORE_SOME)
-DEFINE_ACCESS(i32, i32, LOAD_SOME, STORE_SOME)
+DEFINE_ACCESS(i32, i32, LOAD_WORDS, STORE_WORDS)
 DEFINE_ACCESS(i64, i64, LOAD_SOME, STORE_SOME)
 DEFINE_ACCESS(u8, i8, LOAD_SOME, STORE_SOME)
 DEFINE_ACCESS(u16, i16, LOAD_SOME, STORE_SOME)
-DEFINE_ACCESS(u32, i32, LOAD_SOME, STORE_SOME)
+DEFINE_ACCESS(u32, i32, LOAD_WORDS, STORE_WORDS)
 DEFINE_ACCESS(u64, i64, LOAD_SOME, STORE_SOME)
-DEFINE_ACCESS(f32, i32, LOAD_SOME_F32, STORE_SOME_F32)
+DEFINE_ACCESS(f32, i32, LOAD_WORDS, STORE_WORDS)
 DEFINE_ACCESS(f64, i64, LOAD_SOME, STORE_SOME)
+
+/* Narrow a range of lanes to those in which 0 <= @at + lane * @stride < @size. */
+#define NARROW(low, high, at, stride, size)                               \
+	do {                                                              \
+		i64 first = (stride - 1 - (at)) / stride,                 \
+		    end = (size + stride - 1 - (at)) / stride;            \
+		low = first <= low ? low : first < LANES ? first : LANES; \
+		high = end >= high ? high : end > 0 ? end : 0;            \
+	} while (0)
 
 #define bits_f32x(x) ((u32x)(x))
 #define from_bits_f32x(u) ((f32x)(u))
 #define PICK_VECTOR(test, a, b) (((u32x)(test) & (a)) | (~(u32x)(test) & (b)))
-DEFINE_HALVES(x, PICK_VECTOR)
+DEFINE_BF16(x, PICK_VECTOR)
+
+#if LANES == 16
+#define TO_F16(x) __builtin_ia32_vcvtps2ph512_mask(x, 0, (i16x){ 0 }, -1)
+#define FROM_F16(h) __builtin_ia32_vcvtph2ps512_mask(h, (f32x){ 0 }, -1, 4)
+#elif LANES == 8
+#define TO_F16(x) __builtin_ia32_vcvtps2ph256(x, 0)
+#define FROM_F16(h) __builtin_ia32_vcvtph2ps256(h)
+#endif
+
+#ifdef TO_F16
+#define round_f16x(x) FROM_F16(TO_F16(x))
+#define pack_f16x(x) CONVERT((u16x)TO_F16(x), u32x)
+#define unpack_f16x(h) FROM_F16(CONVERT(h, i16x))
+#else
+DEFINE_F16(x, PICK_VECTOR)
+#endif
 
 INLINE f32x fma_f32x(f32x a, f32x b, f32x c)
 {
@@ -194,10 +274,7 @@ INLINE f32x fma_f32x(f32x a, f32x b, f32x c)
 
 INLINE f64x fma_f64x(f64x a, f64x b, f64x c)
 {
-	for (int half = 0; half < 2; half++)
-		((f64r *)&c)[half] =
-			FMA64(((f64r *)&a)[half], ((f64r *)&b)[half], ((f64r *)&c)[half]);
-	return c;
+	return BY_REGISTER(FMA64(PART(a), PART(b), PART(c)));
 }
 
 INLINE f32x canonical_f32x(f32x x)
@@ -207,5 +284,5 @@ INLINE f32x canonical_f32x(f32x x)
 
 INLINE f64x canonical_f64x(f64x x)
 {
-	return EACH(f64x, canonical_f64(x[l]));
+	return select_f64x(MASK(x == x), x, splat_f64x(NAN_F32));
 }

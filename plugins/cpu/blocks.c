@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Elementwise kernels that read across the grain, such as a transpose. Such a
+ * load is made along its own contiguous dimension, in a square block that is
+ * then transposed in registers.
+ */
+#include <stdlib.h>
+
+#include "schedule.h"
+
+/* Of lanes in a unit: the rows that it reads stay in the cache and the TLB for the next. */
+#define SEGMENT 256
+
+struct blocks {
+	int down; /* the dimension that the crossing loads are contiguous in */
+	int across; /* the last, which everything else is */
+};
+
+static bool crosses(const struct vitro_kernel *kernel, const struct vitro_insn *insn, int down)
+{
+	int fill = insn->operands[0];
+
+	return insn->kind == VITRO_INSN_LOAD && insn->operands[1] < 0 &&
+	       insn->at.stride[down] == 1 && llabs(insn->at.stride[kernel->n_dims - 1]) > 2 &&
+	       (fill < 0 || kernel->insns[fill].kind == VITRO_INSN_LITERAL);
+}
+
+static bool find_blocks(struct blocks *b, const struct vitro_kernel *kernel, int64_t lanes)
+{
+	b->across = kernel->n_dims - 1;
+	if (kernel->form != VITRO_FORM_MAP || b->across < 1 || 2 * kernel->size[b->across] < lanes)
+		return false;
+	for (b->down = b->across - 1; b->down >= 0; b->down--)
+		for (int i = 0; i < kernel->n_insns && 2 * kernel->size[b->down] >= lanes; i++)
+			if (crosses(kernel, &kernel->insns[i], b->down))
+				return true;
+	return false;
+}
+
+static void bind_dim(struct schedule *s, int dim, const char *name)
+{
+	struct vitro_dims dims = vitro_dims_range(dim, dim + 1);
+
+	vitro_emit_bind(s->e, &dims, name);
+}
+
+static void emit_block_load(struct schedule *s, const struct blocks *b, int index, int64_t width)
+{
+	const struct vitro_insn *load = &s->kernel->insns[index];
+	struct vitro_emitter *e = s->e;
+
+	vitro_emit(e, "%s block%d[LANES];", vitro_emit_type(e, load->dtype), index);
+	vitro_emit(e, "for (int k = 0; k < " N "; k++) {", width);
+	bind_dim(s, b->down, "top");
+	bind_dim(s, b->across, "(i + k)");
+	schedule_lanes(s, b->down, s->lanes);
+	if (s->kernel->size[b->down] % s->lanes)
+		e->live_lanes = "height";
+	if (load->operands[0] >= 0)
+		vitro_emit_insn(e, load->operands[0]);
+	vitro_emit_insn(e, index);
+	vitro_emit(e, "block%d[k] = %s;", index, vitro_emit_name(e, index));
+	vitro_emit(e, "}");
+	e->n_counters -= 2;
+	vitro_emit(e, "TRANSPOSE(block%d)", index);
+}
+
+static void emit_block(struct schedule *s, const struct blocks *b, int64_t width)
+{
+	const struct vitro_kernel *kernel = s->kernel;
+	struct vitro_emitter *e = s->e;
+
+	for (int i = 0; i < kernel->n_insns; i++)
+		if (crosses(kernel, &kernel->insns[i], b->down))
+			emit_block_load(s, b, i, width);
+	vitro_emit(e, "for (i64 j = 0; j < height; j++) {");
+	bind_dim(s, b->down, "(top + j)");
+	bind_dim(s, b->across, "i");
+	schedule_lanes(s, b->across, width);
+	schedule_point(s);
+	for (int i = 0; i < kernel->n_insns; i++)
+		schedule_insn(s, i,
+			      crosses(kernel, &kernel->insns[i], b->down) ?
+				      vitro_emit_text(e, "block%d[j]", i) :
+				      NULL);
+	e->n_counters -= 2;
+	vitro_emit(e, "}");
+}
+
+static int lower_blocks(const struct vitro_kernel *kernel, struct vitro_code *code)
+{
+	struct vitro_dims rest = { 0 };
+	int64_t length, bands, segments, units, width;
+	struct schedule s;
+	struct blocks b;
+
+	schedule_begin(&s, code, kernel, 0);
+	find_blocks(&b, kernel, s.lanes);
+	for (int d = 0; d < b.across; d++)
+		if (d != b.down)
+			rest.dim[rest.count++] = d;
+	length = kernel->size[b.across];
+	bands = vitro_div_up(kernel->size[b.down], s.lanes);
+	segments = vitro_div_up(length, SEGMENT);
+	units = vitro_dims_extent(kernel, &rest) * segments * bands;
+
+	vitro_emit(s.e, "i64 rest = unit / " N ", top = unit %% " N " * LANES;", segments * bands,
+		   bands);
+	vitro_emit(s.e, "i64 i = unit / " N " %% " N " * %d, past = MIN(i + %d, " N ");", bands,
+		   segments, SEGMENT, SEGMENT, length);
+	vitro_emit(s.e, "int height = MIN(LANES, " N " - top);", kernel->size[b.down]);
+	vitro_emit_bind(s.e, &rest, "rest");
+	for_each_width(width, &s, length)
+		emit_block(&s, &b, width);
+	return schedule_end(&s, units,
+			    (schedule_cycles(kernel, false) + 4) * units * length / segments);
+}
+
+static bool claims_blocks(const struct vitro_kernel *kernel, const struct vitro_code *code)
+{
+	struct blocks b;
+
+	return find_blocks(&b, kernel, schedule_width(kernel, code));
+}
+
+const struct vitro_lowering_ops cpu_blocks = {
+	.name = "blocks",
+	.backend = "cpu",
+	.priority = 10,
+	.claims = claims_blocks,
+	.lower = lower_blocks,
+};
