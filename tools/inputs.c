@@ -234,7 +234,6 @@ int inputs_take(struct job *job, const char *argument)
 {
 	const char *value = argument;
 	int input = inputs_find_assigned(job, argument, &value);
-	const char *equals = strchr(argument, '=');
 	struct stat file;
 
 	if (input != NO_INPUT)
@@ -245,13 +244,15 @@ int inputs_take(struct job *job, const char *argument)
 					       take_file(job, NO_INPUT, argument);
 
 	int error = errno;
+	struct phrase shown = escaped(argument);
+	const char *equals = strchr(shown.text, '=');
 
 	if (equals)
 		return inputs_fail_listing(job, false, "unknown input '%.*s'; the program takes",
-					   (int)(equals - argument), argument);
+					   (int)(equals - shown.text), shown.text);
 	if (!is_literal(argument))
-		return vitro_fail(job->ctx, VITRO_ESYSTEM, "cannot read '%s': %s",
-				  escaped(argument).text, strerror(error));
+		return vitro_fail(job->ctx, VITRO_ESYSTEM, "cannot read '%s': %s", shown.text,
+				  strerror(error));
 	if (job->signature->n_inputs == 1)
 		return give_literal(job, 0, argument);
 	return inputs_fail_listing(job, false,

@@ -17,3 +17,4 @@ plugins_trace_trace_la_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(PCRE2_CFLAG
 plugins_trace_trace_la_LDFLAGS = $(plugin_ldflags)
 plugins_trace_trace_la_LIBADD = $(libvitro) $(JANSSON_LIBS) $(PCRE2_LIBS) -lm
 dist_confd_DATA += plugins/trace/trace.conf
+man_MANS += man/vitro-trace.7

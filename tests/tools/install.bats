@@ -1,0 +1,59 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: Apache-2.0
+
+load common
+
+# Install into one folder, and use it from another.
+setup_file() {
+	export moved=$BATS_FILE_TMPDIR/moved
+	MAKEFLAGS='' $MAKE -s -C "${abs_top_builddir:?}" install DESTDIR="$BATS_FILE_TMPDIR/first"
+	mv "$BATS_FILE_TMPDIR/first" "$moved"
+}
+
+# With nothing of the build tree in the environment.
+installed() {
+	env -u LD_LIBRARY_PATH -u XDG_CONFIG_HOME -u VITRO_BACKEND -u VITRO_CACHE_DIR HOME="$PWD" "$@"
+}
+
+find_installed() {
+	find "$moved" -path "*/$1"
+}
+
+@test "every plugin loads from the moved tree" {
+	installed "$(find_installed bin/vitro)" info --json >listing
+	same "$(jq -c 'select(.kind == "plugin" and .problem)' listing)" ''
+	same "$(jq -r 'select(.kind == "plugin").value // empty' listing | xargs realpath | sort)" \
+		"$(find_installed 'vitro/*.so' | xargs realpath | sort)"
+}
+
+@test "it runs the installed example on the default backend" {
+	installed "$(find_installed bin/vitro)" run "$(find_installed examples/tiny.onnx)" \
+		-i "$(find_installed examples/tiny-input.npy)" --stats >printed
+	grep -qE '^probabilities +Softmax +f32\{1,10\} +0.014094 +0.32811 ' printed
+}
+
+@test "an application builds with pkg-config, and is traced through the environment" {
+	cat >app.c <<-'END'
+		#include <vitro/vitro.h>
+		int main(void)
+		{
+			struct vitro_context *ctx = vitro_context_new();
+			struct vitro_function *model = vitro_load(ctx, "tiny.onnx");
+			struct vitro_tensor_list inputs = { 0 };
+			struct vitro_tensor *output;
+
+			if (!model || vitro_tensors_load(ctx, "tiny-input.npy", &inputs) ||
+			    vitro_call(model, &inputs.items[0].tensor, &output))
+				return puts(vitro_error(ctx)), 1;
+			vitro_tensor_unref(output);
+			vitro_tensor_list_clear(&inputs);
+			vitro_function_free(model);
+			vitro_context_free(ctx);
+		}
+	END
+	package=$(find_installed vitro.pc)
+	read -ra flags <<<"$SANITIZER_FLAGS $(pkg-config --cflags --libs "$package")"
+	$CC app.c "${flags[@]}" -Wl,-rpath,"$(pkg-config --variable=libdir "$package")" -o app
+	installed VITRO_TRACE_AFTER=Gemm VITRO_TRACE_AS=stats ./app 2>stderr
+	grep -q '^logits  *Gemm' stderr
+}
