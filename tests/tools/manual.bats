@@ -7,7 +7,7 @@ manual=${abs_top_srcdir:?}/man
 
 # What pages define that fits a pattern: terms PATTERN PAGE...
 terms() {
-	(cd "$manual" && grep -h -B1 '^: ' "${@:2}") | grep '^`' | grep -oE -- "$1" | sort
+	(cd "$manual" && grep -h -B1 '^: ' "${@:2}") | grep '^`' | grep -oE -- "$1" | sort -u
 }
 
 options_in_help() {
