@@ -221,7 +221,8 @@ static int load_unit(struct build *b, const struct unit *unit, struct cpu_binary
 		return vitro_fail(b->ctx, VITRO_ESYSTEM, "cannot load kernels: %s", dlerror());
 	binary->libraries[binary->n_libraries++] = library;
 	if (!unit->end)
-		return find_symbol(b, library, "sum_stage", &binary->sum_stage);
+		return find_symbol(b, library, "add_stage", &binary->add_stage) ?:
+			       find_symbol(b, library, "measure_stage", &binary->measure_stage);
 	for (int i = unit->first; i < unit->end && !status; i++) {
 		snprintf(name, sizeof(name), VITRO_ROUTINE_PREFIX "%d", i);
 		if (is_in_unit(&b->code->routines[i], unit))

@@ -13,25 +13,22 @@
 
 #include "compiler.h"
 
-#define ARGV_LIMIT 40
+#define ARGV_LIMIT 48
 
-/*
- * -O2 takes twice as long, and finds nothing more in code this explicit. With
- * no contraction, every primitive rounds its own result.
- */
 static const char *const flags[] = {
-	"-O1",
-	"-ffp-contract=off",
+	"-std=gnu11",
+	"-O1", /* -O2 takes longer, and finds nothing more in code this explicit */
+	"-fcaller-saves", /* a tap's rare call must not cost its loop the registers */
+	"-ffp-contract=off", /* every primitive rounds its own result */
 	"-fno-math-errno",
-	"-fwrapv",
-	"-fno-strict-aliasing",
-	"-w",
 	"-fno-stack-protector",
+	"-fno-strict-aliasing",
+	"-fwrapv",
 	"-fPIC",
 	"-shared",
-	"-pipe",
 	"-nostdlib",
-	"-std=gnu11",
+	"-pipe",
+	"-w",
 	NULL,
 };
 

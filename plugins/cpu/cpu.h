@@ -25,7 +25,8 @@ struct cpu_binary {
 	int n_libraries;
 	void **libraries;
 	cpu_kernel_fn **kernels; /* by routine */
-	cpu_sums_fn *sum_stage; /* where there are taps */
+	cpu_add_stage_fn *add_stage; /* these two where there are taps */
+	cpu_measure_stage_fn *measure_stage;
 };
 
 /* A tap that somebody asked for. */
@@ -47,11 +48,17 @@ struct cpu_step {
 	struct cpu_watch *watches;
 };
 
+/* What one task has seen of one tap. */
+struct cpu_tally {
+	struct cpu_sums quick;
+	struct vitro_stats rest;
+} __attribute__((aligned(64)));
+
 struct cpu_worker {
 	struct cpu_frame frame __attribute__((aligned(128)));
 	const struct cpu_step *step;
 	uint64_t serial; /* of the launch that it last worked on */
-	struct vitro_stats *stats; /* of the task in hand, by watch */
+	struct cpu_tally *tallies; /* of the task in hand, by watch */
 };
 
 /* An argument that each call sets. */
@@ -80,7 +87,7 @@ struct cpu_executable {
 
 	struct cpu_block workspace; /* the workers, and what they point to */
 	struct cpu_worker *workers;
-	struct vitro_stats *task_stats; /* by task, then by watch */
+	struct cpu_tally *tallies; /* by task, then by watch */
 	uint64_t serial;
 
 	pthread_mutex_t fault_lock;

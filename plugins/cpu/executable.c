@@ -128,7 +128,7 @@ struct demands {
 	size_t scratch;
 	size_t stages;
 	size_t marks;
-	size_t task_stats;
+	size_t tallies;
 	int args;
 };
 
@@ -146,8 +146,8 @@ static struct demands find_demands(const struct vitro_code *code)
 		if (kernel->n_taps)
 			most.marks = vitro_max(most.marks,
 					       (1 + kernel->n_phases) * STAGE_MARKS * sizeof(long));
-		most.task_stats = vitro_max(most.task_stats, count_tasks(l) * kernel->n_taps *
-								     sizeof(struct vitro_stats));
+		most.tallies = vitro_max(most.tallies, count_tasks(l) * kernel->n_taps *
+							       sizeof(struct cpu_tally));
 		most.args += kernel->n_args;
 	}
 	return most;
@@ -157,7 +157,7 @@ static int prepare_workers(struct cpu_executable *x, const struct demands *most)
 {
 	int count = x->device->threads;
 	size_t each = sizeof(struct cpu_worker) + most->scratch + most->stages + most->marks;
-	int status = allocate_block(x, &x->workspace, count * each + most->task_stats);
+	int status = allocate_block(x, &x->workspace, count * each + most->tallies);
 	char *next;
 
 	if (status)
@@ -174,7 +174,7 @@ static int prepare_workers(struct cpu_executable *x, const struct demands *most)
 		};
 		next += each - sizeof(struct cpu_worker);
 	}
-	x->task_stats = (struct vitro_stats *)next;
+	x->tallies = (struct cpu_tally *)next;
 	return 0;
 }
 

@@ -23,16 +23,22 @@ struct cpu_frame {
 	void (*fault)(struct cpu_frame *frame, int insn, long element, long index);
 };
 
-/* Of some f32s, taken as distances from a pivot. */
+/* Of some f32s. The sums are of the finite ones' distances from the pivot. */
 struct cpu_sums {
+	long finite;
+	long nan;
+	long zeros;
 	float min;
 	float max;
-	float sum;
-	float squares;
-	int zeros;
+	float pivot;
+	double sum;
+	double squares;
 };
 
 typedef void cpu_kernel_fn(void *const *args, long begin, long end, struct cpu_frame *frame);
-typedef void cpu_sums_fn(const float *data, int count, float pivot, struct cpu_sums *sums);
+
+/* The quick way adds to sums whose pivot is 0, or returns 0 where f32 is not good enough. */
+typedef int cpu_add_stage_fn(const float *data, int count, struct cpu_sums *sums);
+typedef void cpu_measure_stage_fn(const float *data, int count, struct cpu_sums *sums);
 
 #endif

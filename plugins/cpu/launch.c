@@ -28,8 +28,8 @@ static void run_task(void *job, int task, int self)
 		worker->frame.scratch_holds = -1;
 	}
 	if (step->n_watches) {
-		worker->stats = x->task_stats + task * step->n_watches;
-		memset(worker->stats, 0, step->n_watches * sizeof(*worker->stats));
+		worker->tallies = x->tallies + task * step->n_watches;
+		memset(worker->tallies, 0, step->n_watches * sizeof(*worker->tallies));
 	}
 	step->kernel(step->args, units * task / step->tasks, units * (task + 1) / step->tasks,
 		     &worker->frame);

@@ -29,8 +29,7 @@ static void declare_taps(struct schedule *s)
 	vitro_emit(s->e, "i64 *marks = frame->marks;");
 	for (int stream = 0; stream <= kernel->n_phases; stream++)
 		if (has_stream(kernel, stream))
-			vitro_emit(s->e, "i64 marked%d = 0, staged%d = 0, stride%d = 0;", stream,
-				   stream, stream);
+			vitro_emit(s->e, "i64 marked%d = 0, staged%d = 0;", stream, stream);
 }
 
 /* Compilers keep a vector of two registers in memory, so 64-bit types get half the lanes. */
@@ -77,8 +76,8 @@ void schedule_begin(struct schedule *s, struct vitro_code *code, const struct vi
 
 static void emit_flush(struct schedule *s, int stream)
 {
-	vitro_emit(s->e, "frame->flush(frame, %d, marked%d, staged%d, stride%d);", stream, stream,
-		   stream, stream);
+	vitro_emit(s->e, "frame->flush(frame, %d, marked%d, staged%d, " N ");", stream, stream,
+		   stream, s->tap_stride[stream > 0]);
 }
 
 int schedule_end(struct schedule *s, int64_t units, double cost)
@@ -122,6 +121,7 @@ static void mark(struct schedule *s, int stream)
 
 	if (!has_stream(s->kernel, stream))
 		return;
+	s->tap_stride[stream > 0] = e->lane_dim < 0 ? 0 : at->stride[e->lane_dim];
 	vitro_emit(e, "if (RARELY(marked%d == STAGE_ELEMENTS / LANES)) {", stream);
 	emit_flush(s, stream);
 	vitro_emit(e, "marked%d = staged%d = 0;", stream, stream);
@@ -129,8 +129,7 @@ static void mark(struct schedule *s, int stream)
 	vitro_emit(e, "marks[%d * STAGE_MARKS + marked%d++] = (%s) * MARK_LANES + %s;", stream,
 		   stream, vitro_emit_affine(e, at), e->live_lanes);
 	vitro_emit(e, "i64 place%d = staged%d;", stream, stream);
-	vitro_emit(e, "staged%d += %s, stride%d = " N ";", stream, e->live_lanes, stream,
-		   e->lane_dim < 0 ? 0 : at->stride[e->lane_dim]);
+	vitro_emit(e, "staged%d += %s;", stream, e->live_lanes);
 }
 
 /* It stages the very register that the next instructions use. */

@@ -29,6 +29,7 @@ struct schedule {
 	int64_t lanes;
 	struct vitro_dialect dialect;
 	size_t scratch;
+	int64_t tap_stride[2]; /* from lane to lane, of outer and of inner values */
 };
 
 /* The lanes of the kernel's vectors. */

@@ -5,54 +5,33 @@
 
 #include "cpu.h"
 
-/* The variance is a difference of two sums, and may lose this factor of f32's precision. */
-#define CANCELLATION_LIMIT 16
-
-/* Below this, some squares have underflowed. */
-#define SMALLEST_SQUARES 1e-25
-
-/* False where f32 sums are not good enough: a NaN, an infinity, or an extreme scale. */
-static bool summarise(cpu_sums_fn *sum_stage, const float *data, int count,
-		      struct vitro_stats *stats)
+static void merge_sums(struct vitro_stats *stats, const struct cpu_sums *sums, int64_t count)
 {
-	float pivot = 0;
+	double shift = sums->finite ? sums->sum / sums->finite : 0;
 
-	for (int attempt = 0; attempt < 2; attempt++) {
-		struct cpu_sums sums;
-		double shift, m2;
-
-		sum_stage(data, count, pivot, &sums);
-		if (!isfinite(sums.squares))
-			return false;
-		shift = (double)sums.sum / count;
-		m2 = sums.squares - shift * sums.sum;
-		*stats = (struct vitro_stats){ .finite = count,
-					       .zeros = sums.zeros,
-					       .min = sums.min,
-					       .max = sums.max,
-					       .mean = sums.min };
-		if (sums.min == sums.max)
-			return true;
-		if (sums.squares < SMALLEST_SQUARES)
-			return false;
-		stats->mean = pivot + shift;
-		stats->m2 = m2;
-		if (sums.squares <= CANCELLATION_LIMIT * m2)
-			return true;
-		pivot = stats->mean;
-	}
-	return false;
+	vitro_stats_merge(stats, &(struct vitro_stats){
+					 .finite = sums->finite,
+					 .nan = sums->nan,
+					 .inf = count - sums->finite - sums->nan,
+					 .zeros = sums->zeros,
+					 .min = sums->min,
+					 .max = sums->max,
+					 .mean = sums->pivot + shift,
+					 .m2 = fmax(sums->squares - shift * sums->sum, 0),
+				 });
 }
 
-static void add_stats(const struct cpu_executable *x, struct vitro_stats *stats,
+static void add_stats(const struct cpu_binary *binary, struct cpu_tally *tally,
 		      enum vitro_dtype dtype, const void *stage, int count)
 {
-	struct vitro_stats more;
+	struct cpu_sums sums;
 
-	if (dtype == VITRO_F32 && summarise(x->binary.sum_stage, stage, count, &more))
-		vitro_stats_merge(stats, &more);
-	else
-		vitro_stats_add(stats, dtype, stage, count);
+	if (dtype != VITRO_F32) {
+		vitro_stats_add(&tally->rest, dtype, stage, count);
+	} else if (!binary->add_stage(stage, count, &tally->quick)) {
+		binary->measure_stage(stage, count, &sums);
+		merge_sums(&tally->rest, &sums, count);
+	}
 }
 
 static void copy_values(const struct cpu_watch *watch, const char *stage, const long *marks,
@@ -76,15 +55,15 @@ void cpu_watch_flush(struct cpu_frame *frame, int stream, int vectors, int eleme
 	struct cpu_worker *worker = vitro_container_of(frame, struct cpu_worker, frame);
 	const struct cpu_step *step = worker->step;
 
-	for (int i = 0; i < step->n_watches; i++) {
+	for (int i = 0; i < step->n_watches && elements; i++) {
 		const struct cpu_watch *watch = &step->watches[i];
 		const char *stage = frame->stages + watch->slot * STAGE_BYTES;
 
 		if (watch->stream != stream)
 			continue;
 		if (watch->tap->wants & VITRO_WANT_STATS)
-			add_stats(step->executable, &worker->stats[i], watch->tap->type.dtype,
-				  stage, elements);
+			add_stats(&step->executable->binary, &worker->tallies[i],
+				  watch->tap->type.dtype, stage, elements);
 		if (watch->values)
 			copy_values(watch, stage, frame->marks + stream * STAGE_MARKS, vectors,
 				    stride);
@@ -112,8 +91,12 @@ static int deliver(const struct cpu_step *step, int index, struct vitro_run *run
 	const struct cpu_watch *watch = &step->watches[index];
 	struct vitro_stats stats = { 0 };
 
-	for (int task = 0; task < step->tasks; task++)
-		vitro_stats_merge(&stats, &x->task_stats[task * step->n_watches + index]);
+	for (int task = 0; task < step->tasks; task++) {
+		const struct cpu_tally *tally = &x->tallies[task * step->n_watches + index];
+
+		merge_sums(&stats, &tally->quick, tally->quick.finite);
+		vitro_stats_merge(&stats, &tally->rest);
+	}
 	return vitro_plan_deliver(x->plan, &x->faults, run, watch->tap,
 				  watch->tap->wants & VITRO_WANT_STATS ? &stats : NULL,
 				  watch->values);
