@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 AC_PREREQ([2.69])
 AC_INIT([vitro], [0.1.0])
+
+# After each check Autoconf removes any core dump, and would complain of the folder named core.
+rm() { command rm "$[]@" 2>/dev/null; }
+
 AC_CONFIG_SRCDIR([include/vitro/vitro.h])
 AC_CONFIG_HEADERS([config.h])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])

@@ -20,7 +20,7 @@ int labels_finish(struct vitro_context *ctx, struct labels *labels);
 void labels_write(const struct labels *labels, int index, FILE *stream);
 
 /* Takes void *, to serve as a printer's forget hook. */
-void labels_free(void *labels);
+void labels_free(void *data);
 
 /* A program's output has no origin, and stands for itself. */
 const char *site_node(const struct vitro_site *site);

@@ -111,7 +111,7 @@ static char fold_case(char c)
 	return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }
 
-/* What a pattern spells, without its operators. */
+/* What a pattern spells, without its operators. @word starts as zeros. */
 static void spell(const char *text, char *word)
 {
 	int length = 0;
@@ -119,7 +119,6 @@ static void spell(const char *text, char *word)
 	for (; *text && length < MAX_WORD - 1; text++)
 		if (!strchr("^$*+?\\()[]{}|", *text) && strncmp(text, ".*", 2) != 0)
 			word[length++] = fold_case(*text);
-	word[length] = '\0';
 }
 
 /* The fewest edits that make @word a part of @name. */
@@ -171,7 +170,7 @@ int pattern_fail_unmatched(const struct pattern *pattern, const struct vitro_sit
 			   int n_sites)
 {
 	struct near_name nearest[MAX_NEAR_NAMES] = { 0 };
-	char word[MAX_WORD];
+	char word[MAX_WORD] = "";
 	const char *name;
 
 	spell(pattern->text, word);
