@@ -81,6 +81,7 @@ include tests/onnx/Makefile.inc
 include tests/formats/Makefile.inc
 include tests/models/Makefile.inc
 include tests/backend/Makefile.inc
+include tests/cpu/Makefile.inc
 include tests/tools/Makefile.inc
 include tests/trace/Makefile.inc
 include tests/bench/Makefile.inc

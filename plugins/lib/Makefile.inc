@@ -38,3 +38,4 @@ plugins_lib_libvitro_compiler_la_CFLAGS = $(AM_CFLAGS) $(XXHASH_CFLAGS) $(embed_
 plugins_lib_libvitro_compiler_la_LDFLAGS = $(library_ldflags) -version-info 0:0:0
 plugins_lib_libvitro_compiler_la_LIBADD = $(libvitro) $(XXHASH_LIBS) -lm
 $(plugins_lib_libvitro_compiler_la_OBJECTS): $(preludes)
+man_MANS += man/vitro-internals.7

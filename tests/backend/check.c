@@ -77,8 +77,10 @@ static void run(struct trial *t, const struct program *p)
 	t->last_site = -1;
 	t->ctx = vitro_context_new();
 	assert_int_equal(vitro_set(t->ctx, "vitro.threads", t->threads), 0);
-	if (t->backend)
+	if (t->backend) {
 		assert_int_equal(vitro_set(t->ctx, "vitro.backend", t->backend), 0);
+		assert_int_equal(vitro_set(t->ctx, "vitro.disable_pass", ""), 0);
+	}
 	if (t->wants)
 		assert_int_equal(vitro_observe(t->ctx, &observer, t), 0);
 	t->function = program_function(&t->program, t->ctx);

@@ -3,9 +3,13 @@
 
 bats_require_minimum_version 1.5.0
 
-setup() {
+enter_scratch() {
 	cd "$BATS_TEST_TMPDIR" || return
 	cp "${abs_top_srcdir:?}"/man/examples/tiny{.onnx,-input.npy} .
+}
+
+setup() {
+	enter_scratch
 	export VITRO_BACKEND=ref
 }
 

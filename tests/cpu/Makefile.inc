@@ -1,0 +1,7 @@
+## SPDX-License-Identifier: Apache-2.0
+
+cpu_tests = tests/cpu/toolchain.bats tests/cpu/variants.bats
+check_PROGRAMS += tests/cpu/process
+tests_cpu_process_LDADD = $(backend_test_ldadd)
+TESTS += $(cpu_tests) tests/cpu/process
+EXTRA_DIST += $(cpu_tests)
