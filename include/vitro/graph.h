@@ -9,6 +9,7 @@
 #include <vitro/type.h>
 
 #define VITRO_MAX_WINDOW 4
+#define VITRO_MAX_DEPTH 64 /* of loops and branches within each other */
 
 enum vitro_op {
 #define VITRO_OP(id, name, class, operands, kinds) VITRO_OP_##id,
@@ -25,6 +26,8 @@ enum vitro_op_class {
 	VITRO_CLASS_MOVE,
 	VITRO_CLASS_REDUCTION,
 	VITRO_CLASS_CONTRACTION,
+	VITRO_CLASS_MARKER,
+	VITRO_CLASS_STATE,
 	VITRO_CLASS_EFFECT,
 };
 
@@ -50,11 +53,14 @@ struct vitro_window {
 
 #define VITRO_INDEXED (-1)
 
+/* The combiner of a scatter that overwrites. */
+#define VITRO_REPLACE VITRO_OP_COUNT
+
 /* A combiner is ADD, MUL, MAX, MIN, AND, OR or XOR. */
 union vitro_attrs {
 	int input; /* its position */
 	struct vitro_tensor *constant; /* on the host; the graph holds a reference */
-	int axis; /* iota, concat */
+	int axis; /* iota, concat, sort */
 	const char *label; /* print; the graph holds a copy */
 	int perm[VITRO_MAX_RANK]; /* result axis i is operand axis perm[i] */
 	struct {
@@ -73,6 +79,27 @@ union vitro_attrs {
 	struct {
 		int follows[VITRO_MAX_RANK];
 	} gather;
+	/*
+	 * The data, with each update combined into the element that a gather
+	 * with the updates' shape would read. They apply in row-major order, and
+	 * each rounds.
+	 */
+	struct {
+		int follows[VITRO_MAX_RANK];
+		enum vitro_op combiner;
+	} scatter;
+	struct {
+		enum vitro_op combiner;
+		int axis;
+	} scan;
+	/* Of every marker and result: the WHILE or IF, the TEST or ELSE, and the END. */
+	struct {
+		int begin;
+		int middle;
+		int end;
+	} control;
+	int next; /* of a carry: the one reference to a later node, or to itself */
+	int stack; /* push, pop: from vitro_graph_new_stack() */
 	struct {
 		enum vitro_op combiner;
 		uint32_t axes; /* a bit for each */
@@ -91,6 +118,8 @@ struct vitro_node {
 	enum vitro_op op;
 	int origin; /* or -1 */
 	int group; /* or -1 */
+	int block; /* the last marker before it, or -1. Nothing in a block runs without the rest. */
+	int scope; /* the WHILE, IF or ELSE that it lies directly under, or -1; for a marker, the outer */
 	int n_operands;
 	const int *operands;
 	struct vitro_type type;
@@ -163,6 +192,31 @@ VITRO_API void vitro_origin_begin(struct vitro_graph *graph, const char *name, c
 VITRO_API void vitro_origin_input(const char *name, vitro_value value);
 VITRO_API void vitro_origin_output(const char *name, vitro_value value);
 VITRO_API void vitro_origin_end(struct vitro_graph *graph);
+
+/*
+ * Control flow. A loop is begin, its condition's nodes, test, its body's nodes,
+ * and end, where each of @next has its carry's type. @carried and @results get
+ * @count values. A branch is begin, nodes, else, nodes, and end.
+ */
+VITRO_API void vitro_while_begin(struct vitro_graph *graph, const vitro_value *initial, int count,
+				 vitro_value *carried);
+VITRO_API void vitro_while_test(vitro_value condition);
+VITRO_API void vitro_while_end(struct vitro_graph *graph, const vitro_value *next,
+			       vitro_value *results);
+VITRO_API void vitro_if_begin(vitro_value condition);
+VITRO_API void vitro_if_else(struct vitro_graph *graph);
+VITRO_API void vitro_if_end(struct vitro_graph *graph, const vitro_value *if_true,
+			    const vitro_value *if_false, int count, vitro_value *results);
+
+/* The number of a new stack, all of whose pushes and pops have one type, and one shape of mask. */
+VITRO_API int vitro_graph_new_stack(struct vitro_graph *graph);
+
+/*
+ * Mark what the nodes marked in @needed depend on: operands, a carry's next
+ * value, all three markers of whatever they lie in or result from, and every
+ * push and pop of a stack that is popped. It takes linear time.
+ */
+VITRO_API int vitro_graph_mark_needed(const struct vitro_graph *graph, bool *needed);
 
 /* Groups may nest, and the outermost counts. @name is not copied. */
 VITRO_API void vitro_group_begin(struct vitro_graph *graph, const char *name);

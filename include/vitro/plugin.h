@@ -64,10 +64,16 @@ struct vitro_pass {
 
 VITRO_API bool vitro_pass_enabled(struct vitro_context *ctx, const char *name);
 
-/* A value to deliver. The core has looked through reshapes and transposes, and kept constants. */
+/*
+ * A value to deliver each time that control passes through @block, which may
+ * come after the node's own. The core has looked through reshapes, transposes
+ * and aliases. With a @node of -1, it only asks to hear of the block's start.
+ * Either way, the block's marker is needed.
+ */
 struct vitro_tap {
 	int node;
 	unsigned int wants;
+	int block;
 };
 
 /* One call in progress. */
@@ -82,6 +88,17 @@ struct vitro_run;
  */
 VITRO_API int vitro_deliver(struct vitro_run *run, int tap, const struct vitro_stats *stats,
 			    struct vitro_tensor *values);
+
+/*
+ * Control has reached the start of @block, and the block before is all
+ * delivered. Needed only where a tap names the block, and never for -1.
+ * @iteration counts each loop around it from 0, outermost first.
+ */
+VITRO_API int vitro_run_enter(struct vitro_run *run, int block, const int64_t *iteration);
+
+/* Do the push or the pop @node, on dense host memory. @mask is NULL where it has none. */
+VITRO_API int vitro_run_push(struct vitro_run *run, int node, const void *data, const void *mask);
+VITRO_API int vitro_run_pop(struct vitro_run *run, int node, void *data, const void *mask);
 
 /* Backends embed these in structures of their own. */
 struct vitro_device {
@@ -98,6 +115,9 @@ struct vitro_backend_ops {
 
 	/* Without this, compile() gets no taps, and the core recomputes what is probed. */
 	bool taps;
+
+	/* Without this, the core refuses a program that needs a marker or a stack. */
+	bool control;
 
 	/* A line on device @index, to free(). NULL, with a failure, where there is none. */
 	char *(*describe)(struct vitro_plugin *plugin, int index);
@@ -123,6 +143,9 @@ struct vitro_backend_ops {
 	 */
 	int (*launch)(struct vitro_executable *executable, void *const *inputs,
 		      void *const *outputs, struct vitro_run *run);
+
+	/* Optional: whether a launch may be given one buffer as this input and this output. */
+	bool (*may_alias)(struct vitro_executable *executable, int input, int output);
 
 	/* Optional: what an error code means, to free(). */
 	char *(*explain)(struct vitro_plugin *plugin, int code);

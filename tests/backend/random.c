@@ -83,7 +83,8 @@ static void grow_elementwise(struct growth *g, vitro_value x, struct vitro_type 
 	enum vitro_op op = pick(g->p, VITRO_OP_NEG, VITRO_OP_SELECT);
 	vitro_value y;
 
-	if (!allowed(g, (struct vitro_node){ .op = op, .type = type }, op))
+	if (op == VITRO_OP_BITCAST ||
+	    !allowed(g, (struct vitro_node){ .op = op, .type = type }, op))
 		op = VITRO_OP_CONVERT;
 	if (op == VITRO_OP_CONVERT) {
 		keep(g, vitro_convert(x, some_dtype(g->p)));
