@@ -18,7 +18,7 @@
 ##	TESTS += tests/x/unit tests/x/command.bats
 ##	EXTRA_DIST += tests/x/command.bats
 
-AM_CPPFLAGS = -include config.h -I$(srcdir)/include
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include -DVITRO_STRICT
 AM_CFLAGS = $(VITRO_CFLAGS)
 AM_LDFLAGS = $(VITRO_LDFLAGS)
 
@@ -55,9 +55,12 @@ dist_conf_DATA = vitro.conf
 pkgconfig_DATA = vitro.pc
 pkginclude_HEADERS = \
 	include/vitro/api.h \
+	include/vitro/apply.h \
+	include/vitro/arg.h \
 	include/vitro/context.h \
 	include/vitro/function.h \
 	include/vitro/graph.h \
+	include/vitro/numpy.h \
 	include/vitro/observe.h \
 	include/vitro/ops.def \
 	include/vitro/ops.h \

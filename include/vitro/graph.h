@@ -155,6 +155,7 @@ struct vitro_group {
 typedef struct vitro_value {
 	struct vitro_graph *graph;
 	int node;
+	int weak; /* not 0: its width is a default, and yields to a typed operand's */
 } vitro_value;
 
 VITRO_API const struct vitro_op_info *vitro_op_info(enum vitro_op op);

@@ -12,6 +12,7 @@
 #include <vitro/context.h>
 #include <vitro/function.h>
 #include <vitro/graph.h>
+#include <vitro/numpy.h>
 #include <vitro/observe.h>
 #include <vitro/ops.h>
 #include <vitro/tensor.h>
