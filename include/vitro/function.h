@@ -86,11 +86,11 @@ VITRO_API const char *vitro_static_text(struct vitro_graph *graph, const char *n
  * @graph. It sees @statics, and then those of its callers. A failure sticks to
  * the graph. @out may be the same array as @in.
  */
-VITRO_API void vitro_apply(struct vitro_graph *graph, struct vitro_function *function,
-			   const vitro_value *in, vitro_value *out);
-VITRO_API void vitro_apply_with(struct vitro_graph *graph, struct vitro_function *function,
-				const vitro_value *in, vitro_value *out,
-				const struct vitro_static *statics, int n_statics);
+VITRO_API void vitro_inline(struct vitro_graph *graph, struct vitro_function *function,
+			    const vitro_value *in, vitro_value *out);
+VITRO_API void vitro_inline_with(struct vitro_graph *graph, struct vitro_function *function,
+				 const vitro_value *in, vitro_value *out,
+				 const struct vitro_static *statics, int n_statics);
 
 /* A graph for these input types, to walk and to free. Nothing is compiled. */
 VITRO_API struct vitro_graph *vitro_trace(struct vitro_function *function,
