@@ -66,6 +66,7 @@ pkginclude_HEADERS = \
 	include/vitro/ops.h \
 	include/vitro/plugin.h \
 	include/vitro/tensor.h \
+	include/vitro/transform.h \
 	include/vitro/type.h \
 	include/vitro/util.h \
 	include/vitro/vitro.h

@@ -16,6 +16,7 @@
 #include <vitro/observe.h>
 #include <vitro/ops.h>
 #include <vitro/tensor.h>
+#include <vitro/transform.h>
 #include <vitro/type.h>
 
 #endif
