@@ -8,6 +8,7 @@ core_libvitro_la_SOURCES = \
 	core/config.c \
 	core/context.c \
 	core/context.h \
+	core/control.c \
 	core/delivery.c \
 	core/describe.c \
 	core/error.c \
@@ -15,6 +16,7 @@ core_libvitro_la_SOURCES = \
 	core/evaluate-elementwise.c \
 	core/evaluate-move.c \
 	core/evaluate-reduce.c \
+	core/evaluate-sort.c \
 	core/evaluate-value.c \
 	core/evaluate.c \
 	core/evaluate.h \
@@ -37,6 +39,7 @@ core_libvitro_la_SOURCES = \
 	core/scalar.c \
 	core/signature.c \
 	core/specialisation.c \
+	core/stack.c \
 	core/stats.c \
 	core/tensor-file.c \
 	core/tensor.c \

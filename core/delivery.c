@@ -162,6 +162,11 @@ int vitro_deliver(struct vitro_run *run, int tap, const struct vitro_stats *stat
 	return run->status;
 }
 
+int vitro_run_enter(struct vitro_run *run, int block, const int64_t *iteration)
+{
+	return run->status;
+}
+
 /* run_end() must follow, whatever the result. */
 int run_begin(struct vitro_run *run)
 {
@@ -184,6 +189,7 @@ int run_end(struct vitro_run *run, int status)
 	struct probes *probes = run->probes;
 
 	status = run->status ?: status;
+	run_free_stacks(run);
 	for (int tap = 0; tap < probes->n_taps; tap++) {
 		struct root *root = &probes->roots[probes->tap_roots[tap]];
 

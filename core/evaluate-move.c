@@ -86,16 +86,27 @@ int evaluate_concat(const struct evaluation *eval)
 	return 0;
 }
 
-/* Finds where in the data the result's @element, at @position, comes from. */
-static int gather_source(const struct evaluation *eval, int64_t element, const int64_t *position,
-			 int64_t *source)
+int evaluate_bitcast(const struct evaluation *eval)
+{
+	const struct vitro_type *from = &eval->operands[0]->type;
+
+	memcpy(eval->result->data, eval->operands[0]->data, vitro_type_bytes(from));
+	vitro_canonicalise_nans(from->dtype, eval->result->data, vitro_type_count(from));
+	return 0;
+}
+
+/* Finds the place in the data of a gather's or a scatter's @element, which is at @position. */
+static int locate(const struct evaluation *eval, int64_t element, const int64_t *position,
+		  int64_t *source)
 {
 	const struct vitro_type *data = &eval->operands[0]->type;
-	struct vitro_tensor *const *indices = eval->operands + 1;
+	bool scatters = eval->node->op == VITRO_OP_SCATTER;
+	struct vitro_tensor *const *indices = eval->operands + 1 + scatters;
+	const union vitro_attrs *attrs = &eval->node->attrs;
 
 	*source = 0;
 	for (int axis = 0; axis < data->rank; axis++) {
-		int follows = eval->node->attrs.gather.follows[axis];
+		int follows = (scatters ? attrs->scatter.follows : attrs->gather.follows)[axis];
 		int64_t size = data->shape[axis];
 		int64_t index =
 			follows == VITRO_INDEXED ?
@@ -115,12 +126,36 @@ int evaluate_gather(const struct evaluation *eval)
 	int64_t position[VITRO_MAX_RANK] = { 0 }, element = 0, source;
 
 	do {
-		int status = gather_source(eval, element, position, &source);
+		int status = locate(eval, element, position, &source);
 
 		if (status)
 			return status;
 		memcpy(element_at(eval->result, element++), element_at(eval->operands[0], source),
 		       vitro_dtype_size(type->dtype));
 	} while (shape_next(type->rank, type->shape, position));
+	return 0;
+}
+
+int evaluate_scatter(const struct evaluation *eval)
+{
+	const struct vitro_tensor *updates = eval->operands[1];
+	enum vitro_op combiner = eval->node->attrs.scatter.combiner;
+	int64_t position[VITRO_MAX_RANK] = { 0 }, count = vitro_type_count(&updates->type), place;
+	enum vitro_dtype dtype = updates->type.dtype;
+	void *data = eval->result->data;
+
+	memcpy(data, eval->operands[0]->data, vitro_type_bytes(&eval->node->type));
+	for (int64_t element = 0; element < count; element++) {
+		union vitro_scalar value = vitro_scalar_load(dtype, updates->data, element);
+		int status = locate(eval, element, position, &place);
+
+		if (status)
+			return status;
+		if (combiner != VITRO_REPLACE)
+			value = scalar_apply(combiner, vitro_dtype_kind(dtype),
+					     vitro_scalar_load(dtype, data, place), value);
+		vitro_scalar_store(dtype, data, place, value);
+		shape_next(updates->type.rank, updates->type.shape, position);
+	}
 	return 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The meaning of reductions and of sliding windows. */
+/* The meaning of reductions, scans and sliding windows. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -75,6 +75,28 @@ static void visit_axes(const struct accumulation *sums)
 int evaluate_reduce(const struct evaluation *eval)
 {
 	return accumulate(eval, eval->node->attrs.reduce.combiner, visit_axes);
+}
+
+static void visit_running(const struct accumulation *sums)
+{
+	const struct vitro_type *type = &sums->eval->node->type;
+	int64_t index[VITRO_MAX_RANK] = { 0 }, strides[VITRO_MAX_RANK], element = 0;
+	int axis = sums->eval->node->attrs.scan.axis;
+
+	vitro_type_strides(type, strides);
+	do {
+		if (index[axis])
+			sums->totals[element] = sums->totals[element - strides[axis]];
+		if (index[axis] && sums->lost)
+			sums->lost[element] = sums->lost[element - strides[axis]];
+		combine(sums, element, element);
+		element++;
+	} while (shape_next(type->rank, type->shape, index));
+}
+
+int evaluate_scan(const struct evaluation *eval)
+{
+	return accumulate(eval, eval->node->attrs.scan.combiner, visit_running);
 }
 
 /* Where, within the last axes of @input, @tap of the window at @position lies. -1 is padding. */

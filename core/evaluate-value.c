@@ -72,6 +72,10 @@ static int find_steps(struct cone *cone, int last)
 			return vitro_fail(
 				ctx, VITRO_EUNSUPPORTED,
 				"the value depends on an input, and is not known before the run");
+		if (op_is_control(node->op))
+			return vitro_fail(
+				ctx, VITRO_EUNSUPPORTED,
+				"the value depends on a loop, a branch or a stack, and is not known before the run");
 		for (int j = 0; j < node->n_operands; j++)
 			if (!use_node(cone, node->operands[j]))
 				return vitro_fail_memory(ctx);
@@ -108,7 +112,7 @@ struct vitro_tensor *vitro_value_evaluate(vitro_value value)
 	struct vitro_tensor *result = NULL;
 	int status;
 
-	if (!graph_owns(value.graph, value)) {
+	if (!graph_has(value.graph, value)) {
 		if (value.graph)
 			vitro_graph_status(value.graph);
 		return NULL;

@@ -7,12 +7,14 @@
 
 /* Any other op is elementwise. */
 static int (*const evaluators[VITRO_OP_COUNT])(const struct evaluation *eval) = {
-	[VITRO_OP_IOTA] = evaluate_iota,      [VITRO_OP_TRANSPOSE] = evaluate_view,
-	[VITRO_OP_BROADCAST] = evaluate_view, [VITRO_OP_SLICE] = evaluate_view,
-	[VITRO_OP_PAD] = evaluate_pad,	      [VITRO_OP_CONCAT] = evaluate_concat,
-	[VITRO_OP_GATHER] = evaluate_gather,  [VITRO_OP_REDUCE] = evaluate_reduce,
-	[VITRO_OP_WINDOW] = evaluate_window,  [VITRO_OP_MATMUL] = evaluate_matmul,
-	[VITRO_OP_CONV] = evaluate_conv,
+	[VITRO_OP_IOTA] = evaluate_iota,       [VITRO_OP_TRANSPOSE] = evaluate_view,
+	[VITRO_OP_BROADCAST] = evaluate_view,  [VITRO_OP_SLICE] = evaluate_view,
+	[VITRO_OP_PAD] = evaluate_pad,	       [VITRO_OP_CONCAT] = evaluate_concat,
+	[VITRO_OP_GATHER] = evaluate_gather,   [VITRO_OP_REDUCE] = evaluate_reduce,
+	[VITRO_OP_WINDOW] = evaluate_window,   [VITRO_OP_MATMUL] = evaluate_matmul,
+	[VITRO_OP_CONV] = evaluate_conv,       [VITRO_OP_BITCAST] = evaluate_bitcast,
+	[VITRO_OP_SCATTER] = evaluate_scatter, [VITRO_OP_SORT] = evaluate_sort,
+	[VITRO_OP_SCAN] = evaluate_scan,
 };
 
 union vitro_scalar *scalars_new(struct vitro_context *ctx, int64_t count)
@@ -40,7 +42,7 @@ static int check_operands(const struct evaluation *eval)
 	const char *name = vitro_op_info(node->op)->name;
 	struct vitro_context *ctx = eval->graph->ctx;
 
-	if (node->op == VITRO_OP_INPUT || node->op == VITRO_OP_PRINT)
+	if (node->op == VITRO_OP_INPUT || node->op == VITRO_OP_PRINT || op_is_control(node->op))
 		return vitro_fail(ctx, VITRO_EINVAL, "%s has no result to evaluate", name);
 	for (int i = 0; i < node->n_operands; i++) {
 		const struct vitro_type *type = operand_type(eval->graph, node, i);
@@ -65,6 +67,8 @@ struct vitro_tensor *vitro_node_evaluate(const struct vitro_graph *graph, int no
 		return NULL;
 	if (op == VITRO_OP_CONSTANT)
 		return vitro_tensor_ref(eval.node->attrs.constant);
+	if (op == VITRO_OP_ALIAS)
+		return vitro_tensor_ref(operands[0]);
 	if (op == VITRO_OP_RESHAPE)
 		return tensor_reshaped(operands[0], type);
 	eval.result = vitro_tensor_new(graph->ctx, type);
@@ -97,9 +101,11 @@ int vitro_node_fault(const struct vitro_graph *graph, int node, int64_t element,
 		     int64_t index)
 {
 	const struct vitro_node *failed = &graph->nodes[node];
-	struct vitro_type_name position = position_name(&failed->type, element);
+	bool scatters = failed->op == VITRO_OP_SCATTER;
+	struct vitro_type_name position =
+		position_name(scatters ? operand_type(graph, failed, 1) : &failed->type, element);
 
-	if (failed->op == VITRO_OP_GATHER)
+	if (scatters || failed->op == VITRO_OP_GATHER)
 		vitro_fail(graph->ctx, VITRO_EFAULT,
 			   "index %" PRId64 " is out of range for axis %d of %s, at element %s",
 			   index, axis, vitro_type_name(operand_type(graph, failed, 0)).text,

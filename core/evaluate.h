@@ -31,12 +31,18 @@ int evaluate_iota(const struct evaluation *eval);
 int evaluate_view(const struct evaluation *eval);
 int evaluate_pad(const struct evaluation *eval);
 int evaluate_concat(const struct evaluation *eval);
+int evaluate_bitcast(const struct evaluation *eval);
 int evaluate_gather(const struct evaluation *eval);
+int evaluate_scatter(const struct evaluation *eval);
+
+/* evaluate-sort.c */
+int evaluate_sort(const struct evaluation *eval);
 
 /* evaluate-reduce.c */
 int64_t window_source(const struct vitro_window *window, const struct vitro_type *input,
 		      const int64_t *position, const int64_t *tap);
 int evaluate_reduce(const struct evaluation *eval);
+int evaluate_scan(const struct evaluation *eval);
 int evaluate_window(const struct evaluation *eval);
 
 /* evaluate-contract.c */

@@ -139,6 +139,8 @@ static void run_body(struct vitro_function *function, struct vitro_graph *graph,
 	function->body(graph, in, out, function->data);
 	if (graph->origin_depth || graph->group_depth)
 		vitro_graph_fail(graph, VITRO_EINVAL, "the body left an origin or a group open");
+	if (graph->depth)
+		vitro_graph_fail(graph, VITRO_EINVAL, "the body left a loop or a branch open");
 	if (graph->inputs.count != signature->n_inputs || graph->outputs.count)
 		vitro_graph_fail(graph, VITRO_EINVAL, "a body may not add inputs or outputs");
 	for (int i = 0; i < signature->n_outputs; i++) {

@@ -56,6 +56,7 @@ struct vitro_run {
 	int next; /* the first probe that has not gone out */
 	int status;
 	bool recomputed;
+	struct lane **stacks; /* NULL until the first push, as is each of them */
 };
 
 /* A compiled graph, with room for the results of one launch. */
@@ -111,6 +112,9 @@ void program_destroy(struct program *program);
 /* recompute.c */
 int sides_compile(struct specialisation *special);
 int sides_run(struct specialisation *special, struct vitro_run *run);
+
+/* stack.c */
+void run_free_stacks(struct vitro_run *run);
 
 /* probes.c */
 int probes_plan(struct probes *probes, const struct vitro_graph *graph);

@@ -13,11 +13,16 @@ struct vitro_graph *vitro_graph_new(struct vitro_context *ctx)
 {
 	struct vitro_graph *graph = calloc(1, sizeof(*graph));
 
-	if (!graph) {
+	/* Up front, since a loop must know how many results to set even once memory has run out. */
+	if (!graph || !vitro_reserve(&graph->carries.items, &graph->carries.capacity,
+				     VITRO_MAX_DEPTH + 1, sizeof(int))) {
+		free(graph);
 		vitro_fail_memory(ctx);
 		return NULL;
 	}
 	graph->ctx = ctx;
+	graph->block = -1;
+	graph->scope = -1;
 	return graph;
 }
 
@@ -28,6 +33,10 @@ void vitro_graph_free(struct vitro_graph *graph)
 	for (int i = 0; i < graph->n_nodes; i++)
 		if (graph->nodes[i].op == VITRO_OP_CONSTANT)
 			vitro_tensor_unref(graph->nodes[i].attrs.constant);
+	for (int i = 0; i < graph->n_stacks; i++)
+		free(graph->stacks[i].users.items);
+	free(graph->stacks);
+	free(graph->carries.items);
 	free(graph->groups);
 	free(graph->origin_outputs.items);
 	free(graph->origin_inputs.items);
@@ -90,8 +99,13 @@ vitro_value vitro_graph_fail(struct vitro_graph *graph, int status, const char *
 	return graph_keep_failure(graph);
 }
 
-/* Whether @value can be built on. If not, the graph has failed. */
-bool graph_owns(struct vitro_graph *graph, vitro_value value)
+static bool has_result(enum vitro_op op)
+{
+	return !op_is_marker(op) && op != VITRO_OP_PUSH && op != VITRO_OP_PRINT;
+}
+
+/* Whether @value is one of the graph's, in any scope. If not, the graph has failed. */
+bool graph_has(struct vitro_graph *graph, vitro_value value)
 {
 	if (!graph_is_sound(graph))
 		return false;
@@ -99,8 +113,35 @@ bool graph_owns(struct vitro_graph *graph, vitro_value value)
 		vitro_graph_fail(graph, VITRO_EINVAL, "a value comes from another graph");
 	else if (!value.graph || value.node < 0 || value.node >= graph->n_nodes)
 		vitro_graph_fail(graph, VITRO_EINVAL, "a value is used that was never set");
-	else if (graph->nodes[value.node].op == VITRO_OP_PRINT)
-		vitro_graph_fail(graph, VITRO_EINVAL, "a print has no result to use");
+	else if (!has_result(graph->nodes[value.node].op))
+		vitro_graph_fail(graph, VITRO_EINVAL, "a %s has no result to use",
+				 vitro_op_info(graph->nodes[value.node].op)->name);
+	return !graph->status;
+}
+
+static void refuse_escaped(struct vitro_graph *graph, const struct vitro_node *node)
+{
+	const struct vitro_origin *origin = node->origin < 0 ? NULL : &graph->origins[node->origin];
+	const char *scope = graph->nodes[node->scope].op == VITRO_OP_WHILE ? "loop" : "branch";
+
+	if (origin && origin->file && origin->line)
+		vitro_graph_fail(
+			graph, VITRO_EINVAL,
+			"the %s from %s:%d is used outside the %s that made it: make it a result",
+			vitro_type_name(&node->type).text, origin->file, origin->line, scope);
+	else
+		vitro_graph_fail(graph, VITRO_EINVAL,
+				 "a %s is used outside the %s that made it: make it a result",
+				 vitro_type_name(&node->type).text, scope);
+}
+
+/* Whether @value can be built on. If not, the graph has failed. */
+bool graph_owns(struct vitro_graph *graph, vitro_value value)
+{
+	if (!graph_has(graph, value))
+		return false;
+	if (!scope_is_open(graph, graph->nodes[value.node].scope))
+		refuse_escaped(graph, &graph->nodes[value.node]);
 	return !graph->status;
 }
 
@@ -127,7 +168,7 @@ bool graph_list_add(struct vitro_graph *graph, struct node_list *list, int node)
 
 static bool changes_nothing(const struct vitro_graph *graph, const struct vitro_node *node)
 {
-	if (vitro_op_info(node->op)->op_class != VITRO_CLASS_VIEW ||
+	if (vitro_op_info(node->op)->op_class != VITRO_CLASS_VIEW || node->op == VITRO_OP_ALIAS ||
 	    !shape_equal(&node->type, operand_type(graph, node, 0)))
 		return false;
 	for (int axis = 0; axis < node->type.rank; axis++) {
@@ -146,7 +187,8 @@ static bool folds(const struct vitro_graph *graph, const struct vitro_node *node
 	bool floats = dtype_is_float(node->type.dtype);
 
 	if (node->op == VITRO_OP_INPUT || node->op == VITRO_OP_CONSTANT ||
-	    class == VITRO_CLASS_EFFECT || vitro_type_count(&node->type) > MAX_FOLDED_ELEMENTS)
+	    node->op == VITRO_OP_ALIAS || op_is_control(node->op) || class == VITRO_CLASS_EFFECT ||
+	    vitro_type_count(&node->type) > MAX_FOLDED_ELEMENTS)
 		return false;
 	for (int i = 0; i < node->n_operands; i++) {
 		const struct vitro_node *operand = &graph->nodes[node->operands[i]];
@@ -174,7 +216,21 @@ static void fold(struct vitro_graph *graph, int index)
 	}
 }
 
-static vitro_value append(struct vitro_graph *graph, const struct vitro_node *checked)
+static void add_stack_user(struct vitro_graph *graph, int index)
+{
+	const struct vitro_node *node = &graph->nodes[index];
+	struct stack *stack = &graph->stacks[node->attrs.stack];
+	int n_values = node->op == VITRO_OP_PUSH;
+
+	stack->type = n_values ? *operand_type(graph, node, 0) : node->type;
+	if (node->n_operands > n_values)
+		stack->mask_rank = operand_type(graph, node, n_values)->rank;
+	stack->n_lanes = shape_count(stack->mask_rank, stack->type.shape);
+	stack->item_size = vitro_type_bytes(&stack->type) / (stack->n_lanes ?: 1);
+	graph_list_add(graph, &stack->users, index);
+}
+
+vitro_value graph_append(struct vitro_graph *graph, const struct vitro_node *checked)
 {
 	struct vitro_node *node = vitro_push(graph->nodes, graph->n_nodes, graph->nodes_capacity);
 	int index = graph->n_nodes - 1;
@@ -193,10 +249,38 @@ static vitro_value append(struct vitro_graph *graph, const struct vitro_node *ch
 		graph_list_add(graph, &graph->inputs, index);
 	} else if (node->op == VITRO_OP_PRINT) {
 		node->attrs.label = graph_copy_text(graph, node->attrs.label);
+	} else if (node->op == VITRO_OP_PUSH || node->op == VITRO_OP_POP) {
+		add_stack_user(graph, index);
 	} else if (folds(graph, node)) {
 		fold(graph, index);
 	}
 	return (vitro_value){ graph, graph->status ? -1 : index };
+}
+
+/* Fills in all of @node but its type and attributes. The caller checks the operands. */
+bool graph_start_node(struct vitro_graph *graph, struct vitro_node *node, enum vitro_op op,
+		      const vitro_value *operands, int n_operands)
+{
+	int *indices;
+
+	if (!graph_is_sound(graph))
+		return false;
+	indices = vitro_arena_alloc(&graph->arena, n_operands, sizeof(*indices));
+	if (!indices) {
+		graph_fail_memory(graph);
+		return false;
+	}
+	for (int i = 0; i < n_operands; i++)
+		indices[i] = operands[i].node;
+	memset(node, 0, sizeof(*node));
+	node->op = op;
+	node->origin = graph->origin_depth ? graph->n_origins - 1 : -1;
+	node->group = graph->group_depth ? graph->n_groups : -1;
+	node->block = graph->block;
+	node->scope = graph->scope;
+	node->n_operands = n_operands;
+	node->operands = indices;
+	return true;
 }
 
 vitro_value vitro_graph_add(struct vitro_graph *graph, enum vitro_op op,
@@ -204,35 +288,28 @@ vitro_value vitro_graph_add(struct vitro_graph *graph, enum vitro_op op,
 			    const struct vitro_type *type, const union vitro_attrs *attrs)
 {
 	struct vitro_node node;
-	int *indices;
 
 	if (!graph_is_sound(graph) || !vitro_op_info(op) || n_operands < 0)
 		return vitro_graph_fail(graph, VITRO_EINVAL, "there is no op %d of %d operands",
 					(int)op, n_operands);
-	indices = vitro_arena_alloc(&graph->arena, n_operands, sizeof(*indices));
-	if (!indices)
-		return graph_fail_memory(graph);
-	for (int i = 0; i < n_operands; i++) {
-		if (!graph_owns(graph, operands[i]))
-			return graph_keep_failure(graph);
-		indices[i] = operands[i].node;
-	}
-	memset(&node, 0, sizeof(node));
-	node.op = op;
-	node.origin = graph->origin_depth ? graph->n_origins - 1 : -1;
-	node.group = graph->group_depth ? graph->n_groups : -1;
-	node.n_operands = n_operands;
-	node.operands = indices;
+	for (int i = 0; i < n_operands; i++)
+		graph_owns(graph, operands[i]);
+	if (!graph_start_node(graph, &node, op, operands, n_operands))
+		return graph_keep_failure(graph);
 	if (attrs)
 		node.attrs = *attrs;
 	if (node_apply_rule(graph, &node, type))
 		return graph_keep_failure(graph);
-	return changes_nothing(graph, &node) ? operands[0] : append(graph, &node);
+	return changes_nothing(graph, &node) ? operands[0] : graph_append(graph, &node);
 }
 
 void vitro_output(vitro_value value)
 {
-	if (graph_owns(value.graph, value))
+	if (!graph_owns(value.graph, value))
+		return;
+	if (value.graph->depth)
+		refuse_value(value, "an output cannot be set while a loop or a branch is open");
+	else
 		graph_list_add(value.graph, &value.graph->outputs, value.node);
 }
 

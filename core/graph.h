@@ -10,6 +10,9 @@
 
 #define refuse_value(value, ...) vitro_graph_fail((value).graph, VITRO_EINVAL, __VA_ARGS__)
 
+/* The type of a marker, a push or an effect. */
+#define NO_RESULT ((struct vitro_type){ .dtype = VITRO_BOOL, .rank = 1 })
+
 struct node_list {
 	int *items;
 	int count;
@@ -20,6 +23,15 @@ struct port_list {
 	struct vitro_port *items;
 	int count;
 	int capacity;
+};
+
+/* The first push or pop fills in all but the users. */
+struct stack {
+	struct node_list users;
+	struct vitro_type type;
+	int mask_rank;
+	int64_t n_lanes; /* positions in the mask */
+	size_t item_size; /* for one of them */
 };
 
 struct vitro_graph {
@@ -33,6 +45,16 @@ struct vitro_graph {
 	int nodes_capacity;
 	struct node_list inputs;
 	struct node_list outputs;
+
+	/* Where the next node goes. */
+	int block;
+	int scope;
+	int depth;
+	struct node_list carries; /* how many each open loop has, kept after a failure too */
+
+	struct stack *stacks;
+	int n_stacks;
+	int stacks_capacity;
 
 	struct vitro_origin *origins;
 	int n_origins;
@@ -59,15 +81,25 @@ static inline const struct vitro_type *operand_type(const struct vitro_graph *gr
 bool graph_is_sound(const struct vitro_graph *graph);
 vitro_value graph_keep_failure(struct vitro_graph *graph);
 vitro_value graph_fail_memory(struct vitro_graph *graph);
+bool graph_has(struct vitro_graph *graph, vitro_value value);
 bool graph_owns(struct vitro_graph *graph, vitro_value value);
 const char *graph_copy_text(struct vitro_graph *graph, const char *text);
 bool graph_list_add(struct vitro_graph *graph, struct node_list *list, int node);
+bool graph_start_node(struct vitro_graph *graph, struct vitro_node *node, enum vitro_op op,
+		      const vitro_value *operands, int n_operands);
+vitro_value graph_append(struct vitro_graph *graph, const struct vitro_node *checked);
+
+/* control.c */
+bool scope_is_open(const struct vitro_graph *graph, int scope);
+int block_scope(const struct vitro_graph *graph, int block);
 
 /* origin.c: puts the place of @origin, which may be -1, before the thread's last failure. */
 int origin_blame(const struct vitro_graph *graph, int origin);
 
 /* op-table.c */
 bool op_is_combiner(enum vitro_op op);
+bool op_is_marker(enum vitro_op op);
+bool op_is_control(enum vitro_op op);
 bool node_can_fault(const struct vitro_node *node);
 
 /* type-rules.c: checks @node, and completes its type, which starts as @given, and attributes. */

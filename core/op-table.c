@@ -26,6 +26,17 @@ bool op_is_combiner(enum vitro_op op)
 	       op == VITRO_OP_MIN || op == VITRO_OP_AND || op == VITRO_OP_OR || op == VITRO_OP_XOR;
 }
 
+bool op_is_marker(enum vitro_op op)
+{
+	return op_table[op].op_class == VITRO_CLASS_MARKER;
+}
+
+/* What it does depends on more than its operands. */
+bool op_is_control(enum vitro_op op)
+{
+	return op_is_marker(op) || op_table[op].op_class == VITRO_CLASS_STATE;
+}
+
 union vitro_scalar vitro_op_identity(enum vitro_op combiner, enum vitro_dtype dtype)
 {
 	switch (combiner) {
@@ -46,5 +57,5 @@ bool node_can_fault(const struct vitro_node *node)
 {
 	if (node->op == VITRO_OP_DIV || node->op == VITRO_OP_REM)
 		return !dtype_is_float(node->type.dtype);
-	return node->op == VITRO_OP_GATHER;
+	return node->op == VITRO_OP_GATHER || node->op == VITRO_OP_SCATTER;
 }

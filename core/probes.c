@@ -87,7 +87,8 @@ static int ask_observer(struct probes *probes, const struct observer *observer)
 /* Such a node has its operand's elements, so the backend need not form it. */
 static bool node_is_looked_through(const struct vitro_node *node)
 {
-	return node->op == VITRO_OP_RESHAPE || node->op == VITRO_OP_TRANSPOSE;
+	return node->op == VITRO_OP_RESHAPE || node->op == VITRO_OP_TRANSPOSE ||
+	       node->op == VITRO_OP_ALIAS;
 }
 
 /* @root_numbers has, for each node, the number from 1 of the root that it is. */
@@ -151,7 +152,7 @@ static int assign_roots(struct probes *probes)
 		} else {
 			probes->tap_roots[probes->n_taps] = i;
 			probes->taps[probes->n_taps++] =
-				(struct vitro_tap){ root->node, root->wants };
+				(struct vitro_tap){ root->node, root->wants, -1 };
 		}
 	}
 	return status;

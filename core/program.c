@@ -1,6 +1,44 @@
 // SPDX-License-Identifier: Apache-2.0
 /* A graph in the hands of the backend. */
+#include <stdlib.h>
+
 #include "function.h"
+
+static int refuse_control(const struct vitro_graph *graph, const struct vitro_node *node)
+{
+	const char *what = "stacks";
+
+	if (op_is_marker(node->op))
+		what = node->op == VITRO_OP_WHILE ? "loops" : "branches";
+	vitro_fail(graph->ctx, VITRO_EUNSUPPORTED, "backend '%s' cannot run %s",
+		   graph->ctx->backend->name, what);
+	origin_blame(graph, node->origin);
+	return VITRO_EUNSUPPORTED;
+}
+
+static int check_needs_no_control(const struct vitro_graph *graph, const struct vitro_tap *taps,
+				  int n_taps)
+{
+	bool *needed = calloc(graph->n_nodes + 1, sizeof(*needed));
+	int status;
+
+	if (!needed)
+		return vitro_fail_memory(graph->ctx);
+	for (int i = 0; i < graph->outputs.count; i++)
+		needed[graph->outputs.items[i]] = true;
+	for (int i = 0; i < n_taps; i++) {
+		if (taps[i].node >= 0)
+			needed[taps[i].node] = true;
+		if (taps[i].block >= 0)
+			needed[taps[i].block] = true;
+	}
+	status = vitro_graph_mark_needed(graph, needed);
+	for (int i = 0; !status && i < graph->n_nodes; i++)
+		if (needed[i] && op_is_control(graph->nodes[i].op))
+			status = refuse_control(graph, &graph->nodes[i]);
+	free(needed);
+	return status;
+}
 
 /* @program has its graph. */
 int program_compile(struct program *program, struct vitro_arena *arena,
@@ -8,7 +46,11 @@ int program_compile(struct program *program, struct vitro_arena *arena,
 {
 	struct vitro_context *ctx = program->graph->ctx;
 	int count = program->graph->outputs.count;
+	int status =
+		ctx->backend->control ? 0 : check_needs_no_control(program->graph, taps, n_taps);
 
+	if (status)
+		return status;
 	program->results = vitro_arena_alloc(arena, count, sizeof(*program->results));
 	program->buffers = vitro_arena_alloc(arena, count, sizeof(*program->buffers));
 	if (!program->results || !program->buffers)

@@ -92,6 +92,8 @@ static int source_rule(const struct rule *rule)
 			       0 :
 			       vitro_error_status(node->attrs.constant->ctx);
 	}
+	if (node->op == VITRO_OP_INPUT && rule->graph->depth)
+		return refuse(rule, "an input cannot be added within a loop or a branch");
 	if (!rule->given)
 		return refuse_no_type(rule);
 	*rule->result = *rule->given;
@@ -116,6 +118,21 @@ static int elementwise_rule(const struct rule *rule)
 	if (vitro_op_info(op)->op_class == VITRO_CLASS_COMPARISON)
 		rule->result->dtype = VITRO_BOOL;
 	return check_same_dtype(rule, op == VITRO_OP_SELECT) ?: check_same_shape(rule, 0);
+}
+
+static int bitcast_rule(const struct rule *rule)
+{
+	const struct vitro_type *from = operand(rule, 0), *to = rule->result;
+	int status;
+
+	if (!rule->given)
+		return refuse_no_type(rule);
+	rule->result->dtype = rule->given->dtype;
+	status = vitro_type_check(rule->graph->ctx, to) ?: check_kind(rule, VITRO_OP_BITCAST, to);
+	if (status || vitro_dtype_size(from->dtype) == vitro_dtype_size(to->dtype))
+		return status;
+	return refuse(rule, "cannot bitcast %s to %s: their widths differ", NAME(from),
+		      vitro_dtype_name(to->dtype));
 }
 
 static int reshape_rule(const struct rule *rule)
@@ -221,32 +238,47 @@ static int concat_rule(const struct rule *rule)
 	return status;
 }
 
-static int gather_rule(const struct rule *rule)
+/* Of a gather or a scatter, whose index operands start at @first. */
+static int check_indices(const struct rule *rule, const int *follows, int first)
 {
-	const struct vitro_type *data = operand(rule, 0), *result = rule->result;
-	int n_indices = rule->node->n_operands - 1, n_indexed = 0, status;
+	const struct vitro_type *data = operand(rule, 0), *indices;
+	int n_indices = (int)vitro_max(rule->node->n_operands - first, 0), n_indexed = 0, status;
+	const char *way = rule->node->op == VITRO_OP_GATHER ? "from" : "into";
 
 	for (int axis = 0; axis < data->rank; axis++)
-		n_indexed += rule->node->attrs.gather.follows[axis] == VITRO_INDEXED;
+		n_indexed += follows[axis] == VITRO_INDEXED;
 	if (!n_indexed || n_indexed != n_indices)
-		return refuse(rule, "gather from %s has %d indexed axes and %d index operands",
-			      NAME(data), n_indexed, n_indices);
-	if (operand(rule, 1)->dtype != VITRO_I64)
-		return refuse(rule, "gather takes i64 indices, not %s", NAME(operand(rule, 1)));
-	status = check_same_dtype(rule, 1) ?: check_same_shape(rule, 1);
-	*rule->result = *operand(rule, 1);
-	rule->result->dtype = data->dtype;
+		return refuse(rule, "%s %s %s has %d indexed axes and %d index operands",
+			      rule->name, way, NAME(data), n_indexed, n_indices);
+	indices = operand(rule, first);
+	if (indices->dtype != VITRO_I64)
+		return refuse(rule, "%s takes i64 indices, not %s", rule->name, NAME(indices));
+	status = check_same_dtype(rule, first) ?: check_same_shape(rule, first);
 	for (int axis = 0; !status && axis < data->rank; axis++) {
-		int follows = rule->node->attrs.gather.follows[axis];
+		struct vitro_type moved = *indices;
 
-		if (follows == VITRO_INDEXED)
+		moved.dtype = data->dtype;
+		if (follows[axis] == VITRO_INDEXED)
 			continue;
-		status = check_axis(rule, follows);
-		if (!status && result->shape[follows] > data->shape[axis])
-			return refuse(rule, "cannot gather %s from %s: its axis %d is too short",
-				      NAME(result), NAME(data), axis);
+		if (follows[axis] < 0 || follows[axis] >= moved.rank)
+			return refuse(rule, "%s: %s has no axis %d", rule->name, NAME(&moved),
+				      follows[axis]);
+		if (moved.shape[follows[axis]] > data->shape[axis])
+			return refuse(rule, "cannot %s %s %s %s: its axis %d is too short",
+				      rule->name, NAME(&moved), way, NAME(data), axis);
 	}
 	return status;
+}
+
+static int gather_rule(const struct rule *rule)
+{
+	int status = check_indices(rule, rule->node->attrs.gather.follows, 1);
+
+	if (status)
+		return status;
+	*rule->result = *operand(rule, 1);
+	rule->result->dtype = operand(rule, 0)->dtype;
+	return 0;
 }
 
 static int check_combiner(const struct rule *rule, enum vitro_op combiner)
@@ -255,6 +287,34 @@ static int check_combiner(const struct rule *rule, enum vitro_op combiner)
 		return refuse(rule, "%s combines with add, mul, max, min, and, or or xor",
 			      rule->name);
 	return check_kind(rule, combiner, operand(rule, 0));
+}
+
+static int scatter_rule(const struct rule *rule)
+{
+	const union vitro_attrs *attrs = &rule->node->attrs;
+	int status = check_indices(rule, attrs->scatter.follows, 2) ?: check_same_shape(rule, 1);
+
+	if (!status && operand(rule, 1)->dtype != rule->result->dtype)
+		return refuse(rule, "scatter takes one element type, not %s and %s",
+			      NAME(rule->result), NAME(operand(rule, 1)));
+	if (status || attrs->scatter.combiner == VITRO_REPLACE)
+		return status;
+	return check_combiner(rule, attrs->scatter.combiner);
+}
+
+static int sort_rule(const struct rule *rule)
+{
+	int status = check_axis(rule, rule->node->attrs.axis);
+
+	rule->result->dtype = VITRO_I64;
+	return status;
+}
+
+static int scan_rule(const struct rule *rule)
+{
+	const union vitro_attrs *attrs = &rule->node->attrs;
+
+	return check_axis(rule, attrs->scan.axis) ?: check_combiner(rule, attrs->scan.combiner);
 }
 
 static int reduce_rule(const struct rule *rule)
@@ -362,18 +422,57 @@ static int window_rule(const struct rule *rule)
 		       slide_window(rule, &attrs->window.shape);
 }
 
+static int check_mask(const struct rule *rule, const struct vitro_type *mask,
+		      const struct vitro_type *value)
+{
+	struct vitro_type fitting = *value;
+
+	fitting.dtype = VITRO_BOOL;
+	fitting.rank = (int)vitro_min(mask->rank, value->rank);
+	if (vitro_type_equal(mask, &fitting))
+		return 0;
+	return refuse(rule, "the mask of a %s has bools over the first axes of %s, and is not %s",
+		      rule->name, NAME(value), NAME(mask));
+}
+
+static int stack_rule(const struct rule *rule)
+{
+	const struct vitro_type no_mask = { .dtype = VITRO_BOOL }, *mask, *value;
+	const struct vitro_node *node = rule->node;
+	int n_values = node->op == VITRO_OP_PUSH, status;
+	const struct stack *stack;
+
+	if (node->n_operands > n_values + 1)
+		return refuse(rule, "%s cannot take %d operands", rule->name, node->n_operands);
+	if (node->attrs.stack < 0 || node->attrs.stack >= rule->graph->n_stacks)
+		return refuse(rule, "there is no stack %d", node->attrs.stack);
+	stack = &rule->graph->stacks[node->attrs.stack];
+	value = n_values ? operand(rule, 0) : rule->given;
+	mask = node->n_operands > n_values ? operand(rule, n_values) : &no_mask;
+	if (!value)
+		return refuse_no_type(rule);
+	*rule->result = n_values ? NO_RESULT : *value;
+	status = vitro_type_check(rule->graph->ctx, value) ?: check_mask(rule, mask, value);
+	if (status || !stack->users.count)
+		return status;
+	if (!vitro_type_equal(value, &stack->type))
+		return refuse(rule, "cannot %s %s: its stack holds %s", rule->name, NAME(value),
+			      NAME(&stack->type));
+	if (mask->rank != stack->mask_rank)
+		return refuse(rule, "cannot %s with a mask of rank %d: its stack's have rank %d",
+			      rule->name, mask->rank, stack->mask_rank);
+	return 0;
+}
+
 /* Any other op with operands is checked as an elementwise one. */
 static int (*const rules[VITRO_OP_COUNT])(const struct rule *rule) = {
-	[VITRO_OP_RESHAPE] = reshape_rule,
-	[VITRO_OP_TRANSPOSE] = transpose_rule,
-	[VITRO_OP_BROADCAST] = broadcast_rule,
-	[VITRO_OP_SLICE] = slice_rule,
-	[VITRO_OP_PAD] = pad_rule,
-	[VITRO_OP_CONCAT] = concat_rule,
-	[VITRO_OP_GATHER] = gather_rule,
-	[VITRO_OP_REDUCE] = reduce_rule,
-	[VITRO_OP_WINDOW] = window_rule,
-	[VITRO_OP_MATMUL] = matmul_rule,
+	[VITRO_OP_BITCAST] = bitcast_rule,     [VITRO_OP_RESHAPE] = reshape_rule,
+	[VITRO_OP_TRANSPOSE] = transpose_rule, [VITRO_OP_BROADCAST] = broadcast_rule,
+	[VITRO_OP_SLICE] = slice_rule,	       [VITRO_OP_PAD] = pad_rule,
+	[VITRO_OP_CONCAT] = concat_rule,       [VITRO_OP_GATHER] = gather_rule,
+	[VITRO_OP_SCATTER] = scatter_rule,     [VITRO_OP_SORT] = sort_rule,
+	[VITRO_OP_SCAN] = scan_rule,	       [VITRO_OP_REDUCE] = reduce_rule,
+	[VITRO_OP_WINDOW] = window_rule,       [VITRO_OP_MATMUL] = matmul_rule,
 	[VITRO_OP_CONV] = conv_rule,
 };
 
@@ -384,8 +483,14 @@ int node_apply_rule(const struct vitro_graph *graph, struct vitro_node *node,
 	const struct rule rule = { graph, node, info->name, &node->type, given };
 	int status;
 
-	if (info->operands < 0 ? !node->n_operands : node->n_operands != info->operands)
+	if (info->operands < 0 ? node->n_operands < info->operands + 2 :
+				 node->n_operands != info->operands)
 		return refuse(&rule, "%s cannot take %d operands", info->name, node->n_operands);
+	if (node->op == VITRO_OP_PUSH || node->op == VITRO_OP_POP)
+		return stack_rule(&rule);
+	if (op_is_control(node->op))
+		return refuse(&rule, "only the builders of loops and branches can add a %s",
+			      info->name);
 	if (info->op_class == VITRO_CLASS_SOURCE)
 		return source_rule(&rule);
 	node->type = *operand(&rule, node->op == VITRO_OP_SELECT);

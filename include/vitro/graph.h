@@ -60,6 +60,7 @@ struct vitro_window {
 union vitro_attrs {
 	int input; /* its position */
 	struct vitro_tensor *constant; /* on the host; the graph holds a reference */
+	int alias; /* what it means to grad; 0 is nothing */
 	int axis; /* iota, concat, sort */
 	const char *label; /* print; the graph holds a copy */
 	int perm[VITRO_MAX_RANK]; /* result axis i is operand axis perm[i] */
@@ -197,7 +198,9 @@ VITRO_API void vitro_origin_end(struct vitro_graph *graph);
 /*
  * Control flow. A loop is begin, its condition's nodes, test, its body's nodes,
  * and end, where each of @next has its carry's type. @carried and @results get
- * @count values. A branch is begin, nodes, else, nodes, and end.
+ * @count values. A branch is begin, nodes, else, nodes, and end; an empty second
+ * arm needs no else. Only these add markers, carries and results. Carries come
+ * straight after their WHILE, and results after their END, in order.
  */
 VITRO_API void vitro_while_begin(struct vitro_graph *graph, const vitro_value *initial, int count,
 				 vitro_value *carried);
@@ -209,7 +212,10 @@ VITRO_API void vitro_if_else(struct vitro_graph *graph);
 VITRO_API void vitro_if_end(struct vitro_graph *graph, const vitro_value *if_true,
 			    const vitro_value *if_false, int count, vitro_value *results);
 
-/* The number of a new stack, all of whose pushes and pops have one type, and one shape of mask. */
+/*
+ * The number of a new stack, all of whose pushes and pops have one type, and one
+ * shape of mask. They are added by vitro_graph_add(), a pop with its type.
+ */
 VITRO_API int vitro_graph_new_stack(struct vitro_graph *graph);
 
 /*
@@ -239,18 +245,19 @@ VITRO_API struct vitro_type vitro_value_type(vitro_value value);
 
 /*
  * A new reference to what @value holds, worked out on the host. Fails with
- * VITRO_EUNSUPPORTED where it depends on an input.
+ * VITRO_EUNSUPPORTED where it depends on an input, a loop, a branch or a stack.
  */
 VITRO_API struct vitro_tensor *vitro_value_evaluate(vitro_value value);
 
-/* The meaning of every primitive: a new reference to the result of @node, given its operands. */
+/* The meaning of each primitive without state: a new reference to the result of @node. */
 VITRO_API struct vitro_tensor *vitro_node_evaluate(const struct vitro_graph *graph, int node,
 						   struct vitro_tensor *const *operands);
 
 /*
  * Report, in the same words on every backend, that a gather or an integer
- * division failed at row-major position @element of its result. For a gather,
- * @index was out of range on data axis @axis. Returns VITRO_EFAULT.
+ * division failed at row-major position @element of its result, or a scatter at
+ * that of its updates. @index was out of range on data axis @axis. Returns
+ * VITRO_EFAULT.
  */
 VITRO_API int vitro_node_fault(const struct vitro_graph *graph, int node, int64_t element, int axis,
 			       int64_t index);

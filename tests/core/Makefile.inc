@@ -7,6 +7,7 @@ tests_core_future_la_LDFLAGS = $(test_plugin_ldflags)
 
 core_tests = \
 	tests/core/compositions \
+	tests/core/control \
 	tests/core/elements \
 	tests/core/functions \
 	tests/core/graphs \
@@ -20,6 +21,7 @@ TESTS += $(core_tests)
 
 core_test_ldadd = tests/core/libfixture.la $(test_ldadd)
 tests_core_compositions_LDADD = $(core_test_ldadd)
+tests_core_control_LDADD = $(core_test_ldadd)
 tests_core_elements_LDADD = $(core_test_ldadd)
 tests_core_functions_LDADD = $(core_test_ldadd)
 tests_core_graphs_LDADD = $(core_test_ldadd)

@@ -76,7 +76,9 @@ static const struct {
 /* An op that is added to the table fails here until it has a case. */
 static void elementwise_ops_are_exact(void **state)
 {
-	bool covered[VITRO_OP_COUNT] = { [VITRO_OP_CONVERT] = true, [VITRO_OP_SELECT] = true };
+	bool covered[VITRO_OP_COUNT] = {
+		[VITRO_OP_BITCAST] = true, [VITRO_OP_CONVERT] = true, [VITRO_OP_SELECT] = true
+	};
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(unary_cases); i++) {
 		assert_value(vitro_unary(unary_cases[i].op, constant(unary_cases[i].operand)),
@@ -286,6 +288,75 @@ static void operands_may_be_unaligned(void **state)
 	assert_value(vitro_reduce(VITRO_OP_ADD, x, 1), "f64{1} 7");
 }
 
+static vitro_value apply(enum vitro_op op, const char *operand, union vitro_attrs attrs)
+{
+	return vitro_graph_add(graph, op, (vitro_value[]){ constant(operand) }, 1, NULL, &attrs);
+}
+
+static vitro_value bitcast(vitro_value x, enum vitro_dtype dtype)
+{
+	return vitro_graph_add(graph, VITRO_OP_BITCAST, &x, 1, &(struct vitro_type){ dtype }, NULL);
+}
+
+static void bitcast_keeps_bits(void **state)
+{
+	assert_value(bitcast(constant("f32{2} 1 -0"), VITRO_U32), "u32{2} 0x3f800000 0x80000000");
+	assert_value(bitcast(bitcast(constant("i16{} -1"), VITRO_F16), VITRO_U16), "u16{} 0x7e00");
+	assert_refused(bitcast(constant("f32{} 1"), VITRO_I64), "their widths differ");
+	assert_refused(bitcast(constant("u8{} 1"), VITRO_BOOL), "bitcast takes numbers");
+}
+
+static void sort_is_stable_and_total(void **state)
+{
+	assert_value(
+		apply(VITRO_OP_SORT, "f32{7} nan 0 -0 inf -1 -inf -2", (union vitro_attrs){ 0 }),
+		"i64{7} 5 6 4 1 2 3 0");
+	assert_value(
+		apply(VITRO_OP_SORT, "i8{1,3,2} 1 -1 -3 -1 0 -2", (union vitro_attrs){ .axis = 1 }),
+		"i64{1,3,2} 1 2 2 0 0 1");
+	assert_value(apply(VITRO_OP_SORT, "u64{2} -1 1", (union vitro_attrs){ 0 }), "i64{2} 1 0");
+	assert_refused(apply(VITRO_OP_SORT, "f32{} 1", (union vitro_attrs){ 0 }), "has no axis 0");
+}
+
+static vitro_value scan(enum vitro_op combiner, const char *operand, int axis)
+{
+	return apply(VITRO_OP_SCAN, operand, (union vitro_attrs){ .scan = { combiner, axis } });
+}
+
+static void scans_round_each_total_once(void **state)
+{
+	assert_value(scan(VITRO_OP_ADD, "f16{3} 2048 1 1", 0), "f16{3} 2048 2048 2050");
+	assert_value(scan(VITRO_OP_MUL, "i32{2,2} 1 2 3 4", 0), "i32{2,2} 1 2 3 8");
+	assert_value(scan(VITRO_OP_MAX, "f32{2,2} 2 1 nan 4", 1), "f32{2,2} 2 2 nan nan");
+	assert_refused(scan(VITRO_OP_SUB, "f32{1} 1", 0), "scan combines with");
+}
+
+static vitro_value scatter_rows(enum vitro_op combiner, const char *updates, const char *rows)
+{
+	vitro_value operands[] = { constant("f16{2,2} 2048 1 2 3"), constant(updates),
+				   constant(rows) };
+	union vitro_attrs attrs = { .scatter = { { VITRO_INDEXED, 1 }, combiner } };
+
+	return vitro_graph_add(graph, VITRO_OP_SCATTER, operands, 3, NULL, &attrs);
+}
+
+static void scatters_apply_in_order(void **state)
+{
+	assert_value(scatter_rows(VITRO_OP_ADD, "f16{2,2} 1 5 1 6", "i64{2,2} 0 -1 0 1"),
+		     "f16{2,2} 2048 1 2 14");
+	assert_value(scatter_rows(VITRO_REPLACE, "f16{2,1} 7 8", "i64{2,1} 1 1"),
+		     "f16{2,2} 2048 1 8 3");
+	assert_value(scatter_rows(VITRO_REPLACE, "f16{0,2}", "i64{0,2}"), "f16{2,2} 2048 1 2 3");
+	assert_failure(!vitro_value_evaluate(
+			       scatter_rows(VITRO_REPLACE, "f16{3,1} 7 8 9", "i64{3,1} 1 1 2")),
+		       VITRO_EFAULT,
+		       "index 2 is out of range for axis 0 of f16{2,2}, at element [2,0]");
+	assert_refused(scatter_rows(VITRO_OP_ADD, "f16{1,3} 1 2 3", "i64{1,3} 0 0 0"),
+		       "cannot scatter f16{1,3} into f16{2,2}: its axis 1 is too short");
+	assert_refused(scatter_rows(VITRO_OP_ADD, "f32{1,1} 1", "i64{1,1} 0"), "one element type");
+	assert_refused(scatter_rows(VITRO_OP_ADD, "f16{1,1} 1", "i64{1,2} 0 0"), "one shape");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -299,6 +370,10 @@ int main(void)
 		TEST(matmul_follows_numpy),
 		TEST(conv_matches_its_definition),
 		TEST(operands_may_be_unaligned),
+		TEST(bitcast_keeps_bits),
+		TEST(sort_is_stable_and_total),
+		TEST(scans_round_each_total_once),
+		TEST(scatters_apply_in_order),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
