@@ -33,6 +33,7 @@ struct vitro_code {
 	struct vitro_plan *plan;
 	const struct vitro_dialect *dialect;
 	const void *target; /* for its lowerings */
+	size_t alignment; /* of each buffer in its region, where 256 bytes are too few */
 
 	int n_routines;
 	struct vitro_routine *routines;

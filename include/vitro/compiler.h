@@ -14,5 +14,6 @@
 #include <vitro/emit.h>
 #include <vitro/kernel.h>
 #include <vitro/plan.h>
+#include <vitro/product.h>
 
 #endif

@@ -140,6 +140,17 @@ VITRO_API int vitro_kernel_run(const struct vitro_kernel *kernel, int first, int
 
 /* The first fold, or NULL. */
 VITRO_API const struct vitro_insn *vitro_kernel_fold(const struct vitro_kernel *kernel);
+
+/* The fold from instruction @from on that the loop of @phase feeds, or -1. */
+VITRO_API int vitro_kernel_next_fold(const struct vitro_kernel *kernel, int phase, int from);
+
+#define vitro_for_each_fold(i, kernel, phase)                            \
+	for (int i = vitro_kernel_next_fold(kernel, phase, 0); (i) >= 0; \
+	     (i) = vitro_kernel_next_fold(kernel, phase, (i) + 1))
+
+/* The most points that any one parallel point folds. */
+VITRO_API int64_t vitro_kernel_folded(const struct vitro_kernel *kernel);
+
 VITRO_API bool vitro_insn_can_fault(const struct vitro_insn *insn);
 
 /* Whether any of its taps was asked for. */

@@ -21,8 +21,6 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/pool.c \
 	plugins/cpu/pool.h \
 	plugins/cpu/product.c \
-	plugins/cpu/repack.c \
-	plugins/cpu/repack.h \
 	plugins/cpu/rows.c \
 	plugins/cpu/schedule.c \
 	plugins/cpu/schedule.h \

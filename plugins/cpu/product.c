@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * Matrix products and convolutions, as register tiles. The strides say what each
- * dimension is: the right operand stands still along rows, the left along
- * columns, and the rest are batches.
+ * Matrix products and convolutions, as register tiles.
  *
  * A unit is a block of tiles down one panel of the right operand, which is
  * packed beforehand: once, if it is constant.
  */
-#include "repack.h"
 #include "tile.h"
 
 /* Enough tiles to hide the fetching of a panel from memory, and few enough to share out. */
@@ -21,10 +18,7 @@
 
 struct product {
 	struct vitro_kernel *kernel;
-	const struct vitro_insn *left;
-	const struct vitro_insn *right;
-	struct vitro_dims batch, rows, columns;
-	int64_t n_batches, n_rows, n_columns, depth;
+	struct vitro_product is;
 
 	struct tile tile;
 	int64_t tiles, blocks, panels;
@@ -39,105 +33,80 @@ struct product {
 	int64_t passes;
 };
 
-static const struct vitro_insn *operand(const struct vitro_kernel *kernel, int i)
-{
-	return &kernel->insns[vitro_kernel_fold(kernel)->operands[i]];
-}
-
-static void find_roles(struct product *p, struct vitro_kernel *kernel)
-{
-	int last = kernel->n_parallel - 1;
-
-	*p = (struct product){
-		.kernel = kernel,
-		.left = operand(kernel, 0),
-		.right = operand(kernel, 1),
-		.columns = vitro_dims_range(last, last + 1),
-		.n_columns = kernel->size[last],
-		.depth = schedule_folded(kernel),
-	};
-	for (int d = 0; d < last; d++) {
-		struct vitro_dims *role = p->right->at.stride[d] ? &p->batch : &p->rows;
-
-		role->dim[role->count++] = d;
-	}
-	p->n_batches = vitro_dims_extent(kernel, &p->batch);
-	p->n_rows = vitro_dims_extent(kernel, &p->rows);
-}
-
 static void choose_blocking(struct product *p, const struct cpu_target *target)
 {
 	const struct vitro_kernel *kernel = p->kernel;
-	int run = vitro_affine_run(kernel, &p->left->at, kernel->n_parallel, kernel->n_dims);
+	int run = vitro_affine_run(kernel, &p->is.left->at, kernel->n_parallel, kernel->n_dims);
 	int64_t n_segments, pass_limit;
 
-	p->tile = tile_choose(target, vitro_kernel_fold(kernel)->dtype, p->n_rows, p->n_columns);
-	p->tile.left_stride = run < kernel->n_dims ? p->left->at.stride[kernel->n_dims - 1] : 0;
-	p->tiles = vitro_div_up(p->n_rows, p->tile.rows);
-	p->panels = vitro_div_up(p->n_columns, p->tile.columns);
+	p->tile = tile_choose(target, vitro_kernel_fold(kernel)->dtype, p->is.n_rows,
+			      p->is.n_columns);
+	p->tile.left_stride = run < kernel->n_dims ? p->is.left->at.stride[kernel->n_dims - 1] : 0;
+	p->tiles = vitro_div_up(p->is.n_rows, p->tile.rows);
+	p->panels = vitro_div_up(p->is.n_columns, p->tile.columns);
 	p->blocks = tile_share_out(target, vitro_div_up(p->tiles, BLOCK_TILES), p->tiles,
-				   p->n_batches * p->panels);
+				   p->is.n_batches * p->panels);
 
 	p->segments = vitro_dims_range(kernel->n_parallel, run);
 	n_segments = vitro_dims_extent(kernel, &p->segments);
-	p->segment_length = p->depth / n_segments;
+	p->segment_length = p->is.depth / n_segments;
 	pass_limit = target->l2_size / PASS_SHARE_OF_L2 /
 		     (p->tile.columns * vitro_dtype_size(p->tile.dtype));
 	p->cuts = vitro_div_up(p->segment_length, pass_limit);
-	p->passes = vitro_min(vitro_div_up(p->depth, pass_limit), n_segments * p->cuts);
+	p->passes = vitro_min(vitro_div_up(p->is.depth, pass_limit), n_segments * p->cuts);
 }
 
 static bool can_stay_unpacked(const struct product *p, const struct vitro_plan *plan)
 {
 	const struct vitro_kernel *kernel = p->kernel;
-	const struct vitro_affine *at = &p->right->at;
-	int64_t bytes = p->depth * p->tile.columns * vitro_dtype_size(p->tile.dtype);
+	const struct vitro_affine *at = &p->is.right->at;
+	int64_t bytes = p->is.depth * p->tile.columns * vitro_dtype_size(p->tile.dtype);
 
-	if (plan->buffers[kernel->args[p->right->arg].buffer].invariant ||
-	    p->right->dtype != p->tile.dtype || p->n_columns % p->tile.columns)
+	if (plan->buffers[kernel->args[p->is.right->arg].buffer].invariant ||
+	    p->is.right->dtype != p->tile.dtype || p->is.n_columns % p->tile.columns)
 		return false;
 	return kernel->n_dims == kernel->n_parallel + 1 && at->stride[kernel->n_dims - 1] > 0 &&
-	       at->stride[p->columns.dim[0]] == 1 && (p->tiles <= 2 || bytes <= UNPACKED_BYTES);
+	       at->stride[p->is.columns.dim[0]] == 1 && (p->tiles <= 2 || bytes <= UNPACKED_BYTES);
 }
 
 static void use_in_place(struct product *p)
 {
-	p->tile.right_stride = p->right->at.stride[p->kernel->n_dims - 1];
+	p->tile.right_stride = p->is.right->at.stride[p->kernel->n_dims - 1];
 	p->panel_stride = p->tile.columns;
-	p->panel_at = p->right->at;
+	p->panel_at = p->is.right->at;
 }
 
 /* Packed, the right operand is by batch, panel, folded point and column, with zeros to fill. */
 static int use_packed(struct product *p, struct vitro_code *code)
 {
 	struct vitro_kernel *kernel = p->kernel;
-	const int64_t *stride = p->right->at.stride;
-	int64_t across = stride[p->columns.dim[0]], columns = p->tile.columns;
-	struct repack repack = { .from.offset = p->right->at.offset,
-				 .n_guards = p->n_columns % columns != 0,
-				 .guards[0].size = p->n_columns };
-	int64_t count = p->panels * p->depth * columns;
+	const int64_t *stride = p->is.right->at.stride;
+	int64_t across = stride[p->is.columns.dim[0]], columns = p->tile.columns;
+	struct vitro_repack repack = { .from.offset = p->is.right->at.offset,
+				       .n_guards = p->is.n_columns % columns != 0,
+				       .guards[0].size = p->is.n_columns };
+	int64_t count = p->panels * p->is.depth * columns;
 
-	for (int i = 0; i < p->batch.count; i++)
-		repack_add_dim(&repack, kernel->size[p->batch.dim[i]], stride[p->batch.dim[i]], -1,
-			       0);
-	repack_add_dim(&repack, p->panels, across * columns, 0, columns);
+	for (int i = 0; i < p->is.batch.count; i++)
+		vitro_repack_add_dim(&repack, kernel->size[p->is.batch.dim[i]],
+				     stride[p->is.batch.dim[i]], -1, 0);
+	vitro_repack_add_dim(&repack, p->panels, across * columns, 0, columns);
 	for (int d = kernel->n_parallel; d < kernel->n_dims; d++)
-		repack_add_dim(&repack, kernel->size[d], stride[d], -1, 0);
-	repack_add_dim(&repack, columns, across, 0, 1);
+		vitro_repack_add_dim(&repack, kernel->size[d], stride[d], -1, 0);
+	vitro_repack_add_dim(&repack, columns, across, 0, 1);
 
 	p->packed = true;
-	p->panel_stride = p->depth * columns;
-	for (int i = p->batch.count - 1; i >= 0; i--) {
-		p->panel_at.stride[p->batch.dim[i]] = count;
-		count *= kernel->size[p->batch.dim[i]];
+	p->panel_stride = p->is.depth * columns;
+	for (int i = p->is.batch.count - 1; i >= 0; i--) {
+		p->panel_at.stride[p->is.batch.dim[i]] = count;
+		count *= kernel->size[p->is.batch.dim[i]];
 	}
-	return repack_lower(&repack, code, &p->kernel, p->right - kernel->insns);
+	return vitro_repack_lower(&repack, code, &p->kernel, p->is.right - kernel->insns);
 }
 
 static int64_t count_pieces(const struct product *p)
 {
-	return p->depth / p->segment_length * p->cuts;
+	return p->is.depth / p->segment_length * p->cuts;
 }
 
 /* The folded point at which a piece starts. */
@@ -156,7 +125,7 @@ static void emit_pieces(struct schedule *s, const struct product *p)
 
 		for (int d = kernel->n_dims - 1; d >= kernel->n_parallel;
 		     point /= kernel->size[d--])
-			offset += point % kernel->size[d] * p->left->at.stride[d];
+			offset += point % kernel->size[d] * p->is.left->at.stride[d];
 		vitro_emit(s->e, "{ " N ", " N " },", offset,
 			   piece_start(p, i + 1) - piece_start(p, i));
 	}
@@ -173,7 +142,7 @@ static void emit_pieces(struct schedule *s, const struct product *p)
 /* Threads share out the larger operand, and each reads all of the smaller. */
 static bool panels_are_outermost(const struct product *p)
 {
-	return p->n_columns * count_pieces(p) / p->cuts > p->n_rows;
+	return p->is.n_columns * count_pieces(p) / p->cuts > p->is.n_rows;
 }
 
 static void emit_unit(struct schedule *s, const struct product *p)
@@ -186,10 +155,11 @@ static void emit_unit(struct schedule *s, const struct product *p)
 		   by_panel ? 1 : p->panels, p->blocks, by_panel ? p->blocks : 1, p->panels);
 	vitro_emit(e, "i64 first = block * " N " / " N ", last = (block + 1) * " N " / " N ";",
 		   p->tiles, p->blocks, p->tiles, p->blocks);
-	vitro_emit_bind(e, &p->batch, "batch");
-	vitro_emit(e, "const %s *right = &%s[%s + panel * " N "];", vitro_dtype_name(p->tile.dtype),
-		   vitro_emit_arg(e, operand(p->kernel, 1)->arg),
-		   vitro_emit_affine(e, &p->panel_at), p->panel_stride);
+	vitro_emit_bind(e, &p->is.batch, "batch");
+	vitro_emit(
+		e, "const %s *right = &%s[%s + panel * " N "];", vitro_dtype_name(p->tile.dtype),
+		vitro_emit_arg(e, p->kernel->insns[vitro_kernel_fold(p->kernel)->operands[1]].arg),
+		vitro_emit_affine(e, &p->panel_at), p->panel_stride);
 }
 
 /* While a block works on one pass, its tiles between them fetch the next, which follows it. */
@@ -200,16 +170,16 @@ static void emit_tile(struct schedule *s, const struct product *p)
 	int64_t stride = p->packed ? tile_prefetch_stride(&p->tile, p->tiles / p->blocks) : 0;
 
 	vitro_emit(e, "i64 top = tile * " N " / " N ", height = (tile + 1) * " N " / " N " - top;",
-		   p->n_rows, p->tiles, p->n_rows, p->tiles);
+		   p->is.n_rows, p->tiles, p->is.n_rows, p->tiles);
 	vitro_emit(e, "i64 from = passes[pass].depth, to = passes[pass + 1].depth;");
 	vitro_emit(e, "%s *sums = block_sums + (tile - first) * " N ";", type,
 		   p->passes > 1 ? p->tile.rows * p->tile.columns : 0);
 	vitro_emit(e, "const %s *rows[" N "];", type, p->tile.rows);
 	vitro_emit(e, "for (i64 m = top; m < top + height; m++)");
-	vitro_emit(e, "\trows[m - top] = &%s[%s];", vitro_emit_arg(e, p->left->arg),
-		   vitro_emit_affine(e, &p->left->at));
+	vitro_emit(e, "\trows[m - top] = &%s[%s];", vitro_emit_arg(e, p->is.left->arg),
+		   vitro_emit_affine(e, &p->is.left->at));
 	vitro_emit(e, "%s(sums, rows, right + from * " N ",",
-		   tile_function(s, &p->tile, "height", p->n_rows % p->tiles),
+		   tile_function(s, &p->tile, "height", p->is.n_rows % p->tiles),
 		   p->tile.right_stride);
 	vitro_emit(e, "\tpieces + passes[pass].piece, pieces + passes[pass + 1].piece, pass,");
 	vitro_emit(e,
@@ -230,15 +200,16 @@ static void emit_epilogue(struct schedule *s, const struct product *p)
 static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *code)
 {
 	struct vitro_kernel *plain = vitro_plan_copy_kernel(code->plan, kernel);
-	int status = plain ? repack_plain(code, &plain, vitro_kernel_fold(plain)->operands[0]) :
-			     VITRO_ENOMEM;
-	struct product p;
+	int status =
+		plain ? vitro_repack_plain(code, &plain, vitro_kernel_fold(plain)->operands[0]) :
+			VITRO_ENOMEM;
+	struct product p = { plain };
 	struct schedule s;
 	double tile_cost;
 
 	if (status)
 		return status;
-	find_roles(&p, plain);
+	vitro_product_find(&p.is, plain);
 	choose_blocking(&p, code->target);
 	if (can_stay_unpacked(&p, code->plan))
 		use_in_place(&p);
@@ -253,7 +224,7 @@ static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *c
 			 BLOCK_TILES * p.tile.rows * p.tile.columns *
 				 vitro_dtype_size(p.tile.dtype));
 	emit_unit(&s, &p);
-	vitro_emit_bind(s.e, &p.rows, "m");
+	vitro_emit_bind(s.e, &p.is.rows, "m");
 	vitro_emit(s.e, "for (int pass = 0; pass < " N "; pass++) {", p.passes);
 	vitro_emit(s.e, "for (i64 tile = first; tile < last; tile++) {");
 	emit_tile(&s, &p);
@@ -263,38 +234,29 @@ static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *c
 	vitro_emit(s.e, "}");
 	vitro_emit(s.e, "}");
 
-	tile_cost = tile_cycles(s.target, &p.tile) * p.depth +
+	tile_cost = tile_cycles(s.target, &p.tile) * p.is.depth +
 		    schedule_cycles(kernel, false) * p.tile.rows * p.tile.columns / s.lanes;
-	return schedule_end(&s, p.n_batches * p.blocks * p.panels,
-			    tile_cost * p.n_batches * p.tiles * p.panels);
+	return schedule_end(&s, p.is.n_batches * p.blocks * p.panels,
+			    tile_cost * p.is.n_batches * p.tiles * p.panels);
 }
 
 /* With one row, each element of the right operand is used once, and packing it costs the most. */
-static bool is_worth_packing(const struct vitro_kernel *kernel, const struct vitro_plan *plan)
+static bool is_worth_packing(const struct vitro_kernel *kernel, const struct vitro_product *is,
+			     const struct vitro_plan *plan)
 {
-	const struct vitro_insn *right = operand(kernel, 1);
-	int column = kernel->n_parallel - 1;
-
-	for (int d = 0; d < column; d++)
-		if (!right->at.stride[d])
-			return true;
-	return plan->buffers[kernel->args[right->arg].buffer].invariant ||
-	       (right->at.stride[column] != 1 && !schedule_folds_along_rows(kernel));
+	return is->rows.count || plan->buffers[kernel->args[is->right->arg].buffer].invariant ||
+	       (is->right->at.stride[is->columns.dim[0]] != 1 &&
+		!schedule_folds_along_rows(kernel));
 }
 
 static bool claims_product(const struct vitro_kernel *kernel, const struct vitro_code *code)
 {
-	int column = kernel->n_parallel - 1;
-	const struct vitro_insn *left;
+	struct vitro_product is;
 
-	if (kernel->form != VITRO_FORM_CONTRACT || column < 0)
-		return false;
-	left = operand(kernel, 0);
-	for (int i = 0; i < left->n_guards; i++)
-		if (left->guards[i].at.stride[column])
-			return false;
-	return vitro_dtype_kind(left->dtype) == VITRO_KIND_FLOAT && !left->at.stride[column] &&
-	       is_worth_packing(kernel, code->plan) && vitro_pass_enabled(code->plan->ctx, "tile");
+	return vitro_product_find(&is, kernel) &&
+	       vitro_dtype_kind(is.left->dtype) == VITRO_KIND_FLOAT &&
+	       is_worth_packing(kernel, &is, code->plan) &&
+	       vitro_pass_enabled(code->plan->ctx, "tile");
 }
 
 const struct vitro_lowering_ops cpu_product = {

@@ -8,7 +8,8 @@ pkginclude_HEADERS += \
 	include/vitro/compiler.h \
 	include/vitro/emit.h \
 	include/vitro/kernel.h \
-	include/vitro/plan.h
+	include/vitro/plan.h \
+	include/vitro/product.h
 
 # Where VITRO_EMBED() finds its files.
 embed_cflags = -Wa,-I$(srcdir)
@@ -31,6 +32,8 @@ plugins_lib_libvitro_compiler_la_SOURCES = \
 	plugins/lib/memory.h \
 	plugins/lib/plan.c \
 	plugins/lib/planner.h \
+	plugins/lib/product.c \
+	plugins/lib/repack.c \
 	plugins/lib/rewrite.c \
 	plugins/lib/space.c \
 	$(preludes)

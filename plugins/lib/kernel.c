@@ -53,6 +53,21 @@ const struct vitro_insn *vitro_kernel_fold(const struct vitro_kernel *kernel)
 	return NULL;
 }
 
+int vitro_kernel_next_fold(const struct vitro_kernel *kernel, int phase, int from)
+{
+	for (int i = from; i < kernel->n_insns; i++)
+		if (kernel->insns[i].kind == VITRO_INSN_FOLD && kernel->insns[i].phase == phase + 1)
+			return i;
+	return -1;
+}
+
+int64_t vitro_kernel_folded(const struct vitro_kernel *kernel)
+{
+	struct vitro_dims dims = vitro_dims_range(kernel->n_parallel, kernel->n_dims);
+
+	return kernel->chunk ?: vitro_dims_extent(kernel, &dims);
+}
+
 bool vitro_insn_can_fault(const struct vitro_insn *insn)
 {
 	if (insn->kind != VITRO_INSN_COMPUTE)

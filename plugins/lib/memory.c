@@ -29,9 +29,9 @@ struct heap {
 	size_t top;
 };
 
-static size_t footprint(const struct vitro_buffer *buffer)
+static size_t footprint(const struct vitro_code *code, const struct vitro_buffer *buffer)
 {
-	return vitro_round_up(vitro_max(buffer->size, 1), ALIGNMENT);
+	return vitro_round_up(vitro_max(buffer->size, 1), vitro_max(code->alignment, ALIGNMENT));
 }
 
 static void remove_gap(struct heap *heap, int i)
@@ -122,7 +122,7 @@ static bool place_args(struct vitro_code *code, struct heap *heaps, int launch)
 
 		if (buffer->region == VITRO_REGION_NONE || buffer->first_launch != launch)
 			continue;
-		buffer->offset = take(heap, footprint(buffer));
+		buffer->offset = take(heap, footprint(code, buffer));
 		if (heap->top > REGION_LIMIT)
 			return false;
 		code->region_size[buffer->region] =
@@ -141,7 +141,7 @@ static void release_args(struct vitro_code *code, struct heap *heaps, int launch
 		if (buffer->last_launch == launch &&
 		    (buffer->region == VITRO_REGION_ARENA || buffer->region == VITRO_REGION_SETUP))
 			give_back(&heaps[buffer->region],
-				  (struct gap){ buffer->offset, footprint(buffer) });
+				  (struct gap){ buffer->offset, footprint(code, buffer) });
 	}
 }
 

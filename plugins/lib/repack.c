@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "repack.h"
-
+/* Copying an operand of a kernel into a form that its loops can read without a test or a stride. */
 #include <stdlib.h>
 
-void repack_add_dim(struct repack *repack, int64_t size, int64_t stride, int guard, int64_t step)
+#include <vitro/product.h>
+
+void vitro_repack_add_dim(struct vitro_repack *repack, int64_t size, int64_t stride, int guard,
+			  int64_t step)
 {
 	int dim = repack->n_dims;
 
@@ -18,7 +20,7 @@ void repack_add_dim(struct repack *repack, int64_t size, int64_t stride, int gua
 	repack->size[repack->n_dims++] = size;
 }
 
-static int lower_copy(struct repack repack, struct vitro_code *code, struct vitro_kernel copy,
+static int lower_copy(struct vitro_repack repack, struct vitro_code *code, struct vitro_kernel copy,
 		      struct vitro_arg from, struct vitro_arg to)
 {
 	struct vitro_arg args[] = { from, to };
@@ -48,8 +50,8 @@ static int lower_copy(struct repack repack, struct vitro_code *code, struct vitr
 	return kept ? vitro_code_lower(code, kept) : VITRO_ENOMEM;
 }
 
-int repack_lower(const struct repack *repack, struct vitro_code *code, struct vitro_kernel **kernel,
-		 int load)
+int vitro_repack_lower(const struct vitro_repack *repack, struct vitro_code *code,
+		       struct vitro_kernel **kernel, int load)
 {
 	struct vitro_plan *plan = code->plan;
 	struct vitro_arg from = (*kernel)->args[(*kernel)->insns[load].arg];
@@ -113,10 +115,10 @@ static int find_axes(const struct vitro_kernel *kernel, const struct vitro_insn 
 	return count;
 }
 
-int repack_plain(struct vitro_code *code, struct vitro_kernel **kernel, int index)
+int vitro_repack_plain(struct vitro_code *code, struct vitro_kernel **kernel, int index)
 {
 	const struct vitro_insn *load = &(*kernel)->insns[index];
-	struct repack repack = { .from.offset = load->at.offset, .n_guards = load->n_guards };
+	struct vitro_repack repack = { .from.offset = load->at.offset, .n_guards = load->n_guards };
 	struct axis axes[VITRO_MAX_DIMS + VITRO_MAX_WINDOW];
 	struct vitro_affine at = { 0 };
 	int count, status;
@@ -129,11 +131,11 @@ int repack_plain(struct vitro_code *code, struct vitro_kernel **kernel, int inde
 			repack.guards[axis->guard].at.offset = axis->position.offset;
 			repack.guards[axis->guard].size = load->guards[axis->guard].size;
 		}
-		repack_add_dim(&repack, axis->size, axis->stride, axis->guard, 1);
+		vitro_repack_add_dim(&repack, axis->size, axis->stride, axis->guard, 1);
 		for (int d = 0; d < (*kernel)->n_dims; d++)
 			at.stride[d] = at.stride[d] * axis->size + axis->position.stride[d];
 	}
-	status = repack_lower(&repack, code, kernel, index);
+	status = vitro_repack_lower(&repack, code, kernel, index);
 	if (!status)
 		(*kernel)->insns[index].at = at;
 	return status;

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* For lowerings of contractions: the matrices in a kernel, and copies of its operands. */
+#ifndef VITRO_PRODUCT_H
+#define VITRO_PRODUCT_H
+
+#include <vitro/code.h>
+
+/*
+ * A contraction as products of matrices. The right operand stands still along
+ * rows, the left along the one dimension of columns, and the rest are batches.
+ */
+struct vitro_product {
+	const struct vitro_insn *left;
+	const struct vitro_insn *right;
+	struct vitro_dims batch, rows, columns;
+	int64_t n_batches, n_rows, n_columns, depth;
+};
+
+/* False where @kernel is no such product, as a depthwise convolution is not. */
+VITRO_API bool vitro_product_find(struct vitro_product *product, const struct vitro_kernel *kernel);
+
+/* A dense copy, built one dimension at a time, outermost first. Zeros fill where a guard fails. */
+struct vitro_repack {
+	int n_dims;
+	int64_t size[VITRO_MAX_DIMS];
+	struct vitro_affine from;
+	struct vitro_affine to;
+	int n_guards;
+	struct vitro_guard guards[VITRO_MAX_WINDOW];
+};
+
+/* A step along it is @stride in the operand, and @step in guard number @guard, unless that is -1. */
+VITRO_API void vitro_repack_add_dim(struct vitro_repack *repack, int64_t size, int64_t stride,
+				    int guard, int64_t step);
+
+/*
+ * Lower the copy, in the fold's type, and replace @kernel by one whose
+ * instruction @load reads it, without guards. The caller sets the address.
+ */
+VITRO_API int vitro_repack_lower(const struct vitro_repack *repack, struct vitro_code *code,
+				 struct vitro_kernel **kernel, int load);
+
+/* Where @load has guards or is narrower than the fold, make it read a padded and widened copy. */
+VITRO_API int vitro_repack_plain(struct vitro_code *code, struct vitro_kernel **kernel, int load);
+
+#endif
