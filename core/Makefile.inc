@@ -33,6 +33,7 @@ core_libvitro_la_SOURCES = \
 	core/origin.c \
 	core/param.c \
 	core/probes.c \
+	core/program-file.c \
 	core/program.c \
 	core/recompute.c \
 	core/registry.c \

@@ -69,21 +69,12 @@ struct vitro_function *vitro_function_new(struct vitro_context *ctx, vitro_body_
 	return NULL;
 }
 
-struct vitro_function *vitro_load(struct vitro_context *ctx, const char *path)
+/* Takes over @program, which is NULL after a failure. */
+struct vitro_function *function_of_program(struct vitro_context *ctx, struct vitro_program *program,
+					   const char *path)
 {
-	struct vitro_plugin *plugin;
-	const struct vitro_reader_ops *reader = reader_for(ctx, path, &plugin);
 	struct vitro_function *function;
-	struct vitro_program *program;
 
-	if (!reader)
-		return NULL;
-	if (!reader->open) {
-		vitro_fail(ctx, VITRO_EINVAL, "cannot run '%s': a .%s file is not a program", path,
-			   reader->extension);
-		return NULL;
-	}
-	program = reader->open(plugin, path);
 	if (!program)
 		return NULL;
 	function = allocate(ctx, program->body, program);
@@ -108,6 +99,11 @@ void vitro_function_free(struct vitro_function *function)
 	pthread_mutex_destroy(&function->trace_lock);
 	vitro_arena_clear(&function->arena);
 	free(function);
+}
+
+struct vitro_context *vitro_function_context(const struct vitro_function *function)
+{
+	return function->ctx;
 }
 
 const struct vitro_signature *vitro_function_signature(const struct vitro_function *function)

@@ -90,6 +90,10 @@ struct specialisation {
 	struct vitro_tensor **staging; /* on the device, for inputs that come from the host */
 };
 
+/* function.c */
+struct vitro_function *function_of_program(struct vitro_context *ctx, struct vitro_program *program,
+					   const char *path);
+
 /* signature.c */
 int signature_make_generic(struct vitro_context *ctx, struct vitro_arena *arena,
 			   struct vitro_signature *signature);

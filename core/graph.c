@@ -46,6 +46,7 @@ void vitro_graph_free(struct vitro_graph *graph)
 	free(graph->inputs.items);
 	free(graph->nodes);
 	free(graph->message);
+	free(graph->cause);
 	vitro_arena_clear(&graph->arena);
 	free(graph);
 }
@@ -74,6 +75,7 @@ bool graph_is_sound(const struct vitro_graph *graph)
 vitro_value graph_keep_failure(struct vitro_graph *graph)
 {
 	if (graph_is_sound(graph)) {
+		graph->cause = strdup(vitro_error(graph->ctx));
 		origin_blame(graph, graph->origin_depth ? graph->n_origins - 1 : -1);
 		graph->status = vitro_error_status(graph->ctx) ?: VITRO_EINVAL;
 		graph->message = strdup(vitro_error(graph->ctx));
@@ -97,6 +99,23 @@ vitro_value vitro_graph_fail(struct vitro_graph *graph, int status, const char *
 		va_end(args);
 	}
 	return graph_keep_failure(graph);
+}
+
+const char *vitro_graph_cause(const struct vitro_graph *graph)
+{
+	return graph->cause ?: graph->status ? "out of memory" : "";
+}
+
+void vitro_graph_restate(struct vitro_graph *graph, const char *format, ...)
+{
+	va_list args;
+
+	if (!graph->status)
+		return;
+	free(graph->message);
+	va_start(args, format);
+	graph->message = text_format_escaped(format, args);
+	va_end(args);
 }
 
 static bool has_result(enum vitro_op op)

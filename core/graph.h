@@ -39,6 +39,7 @@ struct vitro_graph {
 	struct vitro_arena arena;
 	int status;
 	char *message; /* of the first failure, unless memory was short */
+	char *cause; /* the same, without its place */
 
 	struct vitro_node *nodes;
 	int n_nodes;

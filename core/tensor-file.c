@@ -93,24 +93,16 @@ static int fail_to_write(struct vitro_context *ctx, const char *path)
 	return vitro_fail(ctx, VITRO_ESYSTEM, "cannot write '%s': %m", path);
 }
 
-int vitro_tensors_save(struct vitro_context *ctx, const char *path,
-		       const struct vitro_tensor_list *list)
+/* @fill writes to an empty file, which then takes the place of @path. */
+int file_replace(struct vitro_context *ctx, const char *path, int (*fill)(int fd, void *data),
+		 void *data)
 {
-	struct vitro_plugin *plugin;
-	const struct vitro_reader_ops *reader = reader_for(ctx, path, &plugin);
 	char *temporary;
-	int fd, status;
+	int fd = create_temporary(path, &temporary), status;
 
-	if (!reader)
-		return vitro_error_status(ctx);
-	if (!reader->save)
-		return vitro_fail(ctx, VITRO_EINVAL,
-				  "cannot save tensors to '%s': .%s is only read", path,
-				  reader->extension);
-	fd = create_temporary(path, &temporary);
 	if (fd < 0)
 		return fail_to_write(ctx, path);
-	status = reader->save(plugin, path, fd, list);
+	status = fill(fd, data);
 	if (close(fd) && !status)
 		status = fail_to_write(ctx, path);
 	if (!status && rename(temporary, path))
@@ -119,4 +111,34 @@ int vitro_tensors_save(struct vitro_context *ctx, const char *path,
 		unlink(temporary);
 	free(temporary);
 	return status;
+}
+
+struct saving {
+	struct vitro_plugin *plugin;
+	const struct vitro_reader_ops *reader;
+	const char *path;
+	const struct vitro_tensor_list *list;
+};
+
+static int save_tensors(int fd, void *data)
+{
+	const struct saving *saving = data;
+
+	return saving->reader->save(saving->plugin, saving->path, fd, saving->list);
+}
+
+int vitro_tensors_save(struct vitro_context *ctx, const char *path,
+		       const struct vitro_tensor_list *list)
+{
+	struct vitro_plugin *plugin;
+	const struct vitro_reader_ops *reader = reader_for(ctx, path, &plugin);
+
+	if (!reader)
+		return vitro_error_status(ctx);
+	if (!reader->save)
+		return vitro_fail(ctx, VITRO_EINVAL,
+				  "cannot save tensors to '%s': .%s is only read", path,
+				  reader->extension);
+	return file_replace(ctx, path, save_tensors,
+			    &(struct saving){ plugin, reader, path, list });
 }

@@ -3,6 +3,7 @@
 #ifndef VITRO_FUNCTION_H
 #define VITRO_FUNCTION_H
 
+#include <stdio.h>
 #include <vitro/graph.h>
 
 /* A size that each call decides. */
@@ -42,6 +43,10 @@ VITRO_API struct vitro_function *vitro_function_new(struct vitro_context *ctx, v
 
 /* The program in a file, whose extension chooses the reader. */
 VITRO_API struct vitro_function *vitro_load(struct vitro_context *ctx, const char *path);
+
+/* The program in @source, whose @format is an extension, such as "vt". Messages call it @name. */
+VITRO_API struct vitro_function *vitro_load_source(struct vitro_context *ctx, const char *format,
+						   const char *name, const char *source);
 
 /* For errors and the log. A loaded function has its path, and any other is "function". */
 VITRO_API int vitro_function_set_name(struct vitro_function *function, const char *name);
@@ -95,6 +100,20 @@ VITRO_API void vitro_inline_with(struct vitro_graph *graph, struct vitro_functio
 /* A graph for these input types, to walk and to free. Nothing is compiled. */
 VITRO_API struct vitro_graph *vitro_trace(struct vitro_function *function,
 					  const struct vitro_type *types);
+
+/*
+ * Write @graph as a program in @format, or save it in the one that the extension
+ * of @path gives. @signature, which may be NULL, names its inputs and outputs.
+ */
+VITRO_API int vitro_graph_write(const struct vitro_graph *graph,
+				const struct vitro_signature *signature, const char *format,
+				FILE *out);
+VITRO_API int vitro_graph_save(const struct vitro_graph *graph,
+			       const struct vitro_signature *signature, const char *path);
+
+/* Compile for these input types, and have the backend write its "plan", "source" or "memory". */
+VITRO_API int vitro_show_stage(struct vitro_function *function, const struct vitro_type *types,
+			       const char *stage, FILE *out);
 
 /* Compile for these input types now, rather than in the first call. */
 VITRO_API int vitro_compile(struct vitro_function *function, const struct vitro_type *types);

@@ -173,6 +173,11 @@ VITRO_API int vitro_graph_status(const struct vitro_graph *graph);
 VITRO_API vitro_value vitro_graph_fail(struct vitro_graph *graph, int status, const char *format,
 				       ...) VITRO_PRINTF(3, 4);
 
+/* For a reader that can place a failure better: its message without a place, and a new message. */
+VITRO_API const char *vitro_graph_cause(const struct vitro_graph *graph);
+VITRO_API void vitro_graph_restate(struct vitro_graph *graph, const char *format, ...)
+	VITRO_PRINTF(2, 3);
+
 /*
  * Add a primitive; <vitro/ops.h> is the convenient way. The op's type rule
  * checks it. @type is the result's, and is read only where the operands and

@@ -154,6 +154,9 @@ struct vitro_backend_ops {
 
 	/* Optional: what an error code means, to free(). */
 	char *(*explain)(struct vitro_plugin *plugin, int code);
+
+	/* Optional: write the @stage "plan", "source" or "memory" for a person, or fail. */
+	int (*show)(struct vitro_executable *executable, const char *stage, FILE *out);
 };
 
 VITRO_API int vitro_register_backend(struct vitro_plugin *plugin,
@@ -251,6 +254,14 @@ struct vitro_reader_ops {
 	/* @fd is an empty temporary file, which the core closes and renames to @path. */
 	int (*save)(struct vitro_plugin *plugin, const char *path, int fd,
 		    const struct vitro_tensor_list *list);
+
+	/* As open(), for a program that is in no file. @name stands for it in messages. */
+	struct vitro_program *(*parse)(struct vitro_plugin *plugin, const char *name,
+				       const char *source);
+
+	/* @path, which may be NULL, is where @out will end up: large data can go beside it. */
+	int (*write)(struct vitro_plugin *plugin, const struct vitro_graph *graph,
+		     const struct vitro_signature *signature, FILE *out, const char *path);
 };
 
 VITRO_API int vitro_register_reader(struct vitro_plugin *plugin,

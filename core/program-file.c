@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Programs outside the library: read, written and shown by plugins. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "function.h"
+
+struct writing {
+	const struct vitro_graph *graph;
+	const struct vitro_signature *signature;
+	const char *path;
+	struct vitro_plugin *plugin;
+	const struct vitro_reader_ops *reader;
+};
+
+struct vitro_function *vitro_load(struct vitro_context *ctx, const char *path)
+{
+	struct vitro_plugin *plugin;
+	const struct vitro_reader_ops *reader = reader_for(ctx, path, &plugin);
+
+	if (reader && reader->open)
+		return function_of_program(ctx, reader->open(plugin, path), path);
+	if (reader)
+		vitro_fail(ctx, VITRO_EINVAL, "cannot run '%s': a .%s file is not a program", path,
+			   reader->extension);
+	return NULL;
+}
+
+struct vitro_function *vitro_load_source(struct vitro_context *ctx, const char *format,
+					 const char *name, const char *source)
+{
+	struct vitro_plugin *plugin;
+	const struct vitro_reader_ops *reader =
+		registry_find(ctx, PROVIDES_READER, format, &plugin);
+
+	if (reader && reader->parse)
+		return function_of_program(ctx, reader->parse(plugin, name, source), name);
+	if (reader)
+		vitro_fail(ctx, VITRO_EINVAL,
+			   "cannot read '%s': .%s is not a format of source text", name, format);
+	return NULL;
+}
+
+static int check_writable(const struct writing *writing)
+{
+	const struct vitro_signature *signature = writing->signature;
+	const struct vitro_graph *graph = writing->graph;
+
+	if (!writing->reader)
+		return vitro_error_status(graph->ctx);
+	if (!writing->reader->write)
+		return vitro_fail(graph->ctx, VITRO_EINVAL, "cannot write a program as .%s",
+				  writing->reader->extension);
+	if (signature && (signature->n_inputs != graph->inputs.count ||
+			  signature->n_outputs != graph->outputs.count))
+		return vitro_fail(graph->ctx, VITRO_EINVAL,
+				  "cannot write a graph with the signature of another");
+	return vitro_graph_status(graph);
+}
+
+int vitro_graph_write(const struct vitro_graph *graph, const struct vitro_signature *signature,
+		      const char *format, FILE *out)
+{
+	struct writing writing = { graph, signature };
+
+	writing.reader = registry_find(graph->ctx, PROVIDES_READER, format, &writing.plugin);
+	return check_writable(&writing) ?:
+		       writing.reader->write(writing.plugin, graph, signature, out, NULL);
+}
+
+static int save_graph(int fd, void *data)
+{
+	const struct writing *writing = data;
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0), status = 0;
+	FILE *out = copy < 0 ? NULL : fdopen(copy, "w");
+	bool written = false;
+
+	if (out) {
+		status = writing->reader->write(writing->plugin, writing->graph, writing->signature,
+						out, writing->path);
+		written = !ferror(out);
+		written &= !fclose(out);
+	} else if (copy >= 0) {
+		close(copy);
+	}
+	if (status || written)
+		return status;
+	return vitro_fail(writing->graph->ctx, VITRO_ESYSTEM, "cannot write '%s': %m",
+			  writing->path);
+}
+
+int vitro_graph_save(const struct vitro_graph *graph, const struct vitro_signature *signature,
+		     const char *path)
+{
+	struct writing writing = { graph, signature, path };
+
+	writing.reader = reader_for(graph->ctx, path, &writing.plugin);
+	return check_writable(&writing) ?: file_replace(graph->ctx, path, save_graph, &writing);
+}
+
+int vitro_show_stage(struct vitro_function *function, const struct vitro_type *types,
+		     const char *stage, FILE *out)
+{
+	struct vitro_context *ctx = vitro_function_context(function);
+	struct vitro_graph *graph = vitro_trace(function, types);
+	struct specialisation *special = graph ? specialisation_new(graph) : NULL;
+	int status;
+
+	if (!special)
+		return vitro_error_status(ctx) ?: VITRO_ESYSTEM;
+	if (ctx->backend->show)
+		status = ctx->backend->show(special->program.executable, stage, out);
+	else
+		status = vitro_fail(ctx, VITRO_EUNSUPPORTED, "the %s backend has no %s to show",
+				    ctx->backend->name, stage);
+	specialisation_unref(special);
+	return status;
+}
