@@ -58,6 +58,7 @@ pkginclude_HEADERS = \
 	include/vitro/apply.h \
 	include/vitro/arg.h \
 	include/vitro/context.h \
+	include/vitro/format.h \
 	include/vitro/function.h \
 	include/vitro/graph.h \
 	include/vitro/numpy.h \
@@ -65,6 +66,7 @@ pkginclude_HEADERS = \
 	include/vitro/ops.def \
 	include/vitro/ops.h \
 	include/vitro/plugin.h \
+	include/vitro/print.h \
 	include/vitro/tensor.h \
 	include/vitro/transform.h \
 	include/vitro/type.h \

@@ -13,6 +13,10 @@ enum vitro_status {
 	VITRO_ENOMEM = -3,
 	VITRO_ESYSTEM = -4, /* a file, a plugin, a compiler or a device failed */
 	VITRO_EFAULT = -5, /* the program failed as it ran: an index, a division */
+	VITRO_ECHECK = -6, /* a check in the program did not hold */
+	VITRO_EMISSING = -7, /* a format has a field with no argument */
+	VITRO_EUNUSED = -8, /* a format has no field for an argument */
+	VITRO_EFORMAT = -9, /* a format is malformed, or a spec does not suit its argument */
 };
 
 enum vitro_log_level { VITRO_LOG_WARNING, VITRO_LOG_INFO, VITRO_LOG_DEBUG };

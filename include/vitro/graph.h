@@ -63,6 +63,7 @@ union vitro_attrs {
 	int alias; /* what it means to grad; 0 is nothing */
 	int axis; /* iota, concat, sort */
 	const char *label; /* print; the graph holds a copy */
+	const struct vitro_effect *effect; /* print: see <vitro/print.h> */
 	int perm[VITRO_MAX_RANK]; /* result axis i is operand axis perm[i] */
 	struct {
 		int64_t start[VITRO_MAX_RANK];

@@ -10,11 +10,13 @@
 #define VITRO_VITRO_H
 
 #include <vitro/context.h>
+#include <vitro/format.h>
 #include <vitro/function.h>
 #include <vitro/graph.h>
 #include <vitro/numpy.h>
 #include <vitro/observe.h>
 #include <vitro/ops.h>
+#include <vitro/print.h>
 #include <vitro/tensor.h>
 #include <vitro/transform.h>
 #include <vitro/type.h>
