@@ -66,7 +66,7 @@ struct vitro_insn {
 	} index;
 };
 
-struct vitro_arg {
+struct vitro_kernel_arg {
 	int buffer; /* in the plan */
 	enum vitro_dtype dtype;
 	bool written;
@@ -114,7 +114,7 @@ struct vitro_kernel {
 	int n_insns;
 	struct vitro_insn *insns;
 	int n_args;
-	struct vitro_arg *args;
+	struct vitro_kernel_arg *args;
 	int n_taps;
 	struct vitro_kernel_tap *taps;
 	struct vitro_affine tap_at[2]; /* a dense numbering of outer, and of inner, values */

@@ -84,10 +84,10 @@ VITRO_API struct vitro_kernel *vitro_plan_copy_kernel(struct vitro_plan *plan,
 /* A copy of @kernel with @arg as its last; or one whose instruction @load reads @arg instead. */
 VITRO_API struct vitro_kernel *vitro_plan_add_arg(struct vitro_plan *plan,
 						  const struct vitro_kernel *kernel,
-						  const struct vitro_arg *arg);
+						  const struct vitro_kernel_arg *arg);
 VITRO_API struct vitro_kernel *vitro_plan_redirect(struct vitro_plan *plan,
 						   const struct vitro_kernel *kernel, int load,
-						   const struct vitro_arg *arg);
+						   const struct vitro_kernel_arg *arg);
 
 /* The first bad element that one instruction met. */
 struct vitro_fault {

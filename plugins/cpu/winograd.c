@@ -148,7 +148,8 @@ static int64_t weights_stride(const struct winograd *w, int dim)
 /* Transformed, the weights are by panel, point, channel and filter. The filling stays zero. */
 static int lower_weights(const struct winograd *w, struct vitro_code *code, int to)
 {
-	struct vitro_arg args[] = { w->kernel->args[w->weights->arg], { to, VITRO_F32, true } };
+	struct vitro_kernel_arg args[] = { w->kernel->args[w->weights->arg],
+					   { to, VITRO_F32, true } };
 	const struct vitro_kernel *kernel = vitro_plan_copy_kernel(
 		code->plan, &(struct vitro_kernel){ .stage = VITRO_STAGE_ONCE,
 						    .node = w->kernel->node,
@@ -309,7 +310,7 @@ static void emit_results(struct schedule *s, const struct winograd *w)
 
 static int lower_winograd(const struct vitro_kernel *kernel, struct vitro_code *code)
 {
-	struct vitro_arg transformed = { .dtype = VITRO_F32 };
+	struct vitro_kernel_arg transformed = { .dtype = VITRO_F32 };
 	struct vitro_dims batch;
 	struct winograd w;
 	struct schedule s;

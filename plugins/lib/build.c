@@ -74,7 +74,7 @@ static int arg_of(struct builder *b, struct item *root, bool written)
 {
 	struct vitro_kernel *k = &b->kernel;
 	int buffer = buffer_of(b, root);
-	struct vitro_arg *arg;
+	struct vitro_kernel_arg *arg;
 
 	for (int i = 0; i < k->n_args; i++)
 		if (k->args[i].buffer == buffer)
@@ -82,7 +82,7 @@ static int arg_of(struct builder *b, struct item *root, bool written)
 	arg = vitro_push(k->args, k->n_args, b->arg_capacity);
 	if (!arg)
 		return fail(b);
-	*arg = (struct vitro_arg){ buffer, root->type.dtype, written };
+	*arg = (struct vitro_kernel_arg){ buffer, root->type.dtype, written };
 	return k->n_args - 1;
 }
 

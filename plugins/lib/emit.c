@@ -93,7 +93,7 @@ const char *vitro_emit_arg(struct vitro_emitter *e, int arg)
 
 const char *vitro_emit_parameter(struct vitro_emitter *e, int arg)
 {
-	const struct vitro_arg *a = &e->kernel->args[arg];
+	const struct vitro_kernel_arg *a = &e->kernel->args[arg];
 
 	return vitro_emit_text(e, "%s%s%s *restrict %s", e->dialect->global,
 			       a->written ? "" : "const ", vitro_storage_type(a->dtype),

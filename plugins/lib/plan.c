@@ -111,10 +111,11 @@ static bool uses_arg(const struct vitro_insn *insn, int arg)
 }
 
 struct vitro_kernel *vitro_plan_add_arg(struct vitro_plan *plan, const struct vitro_kernel *kernel,
-					const struct vitro_arg *arg)
+					const struct vitro_kernel_arg *arg)
 {
 	struct vitro_kernel *copy = vitro_plan_copy_kernel(plan, kernel);
-	struct vitro_arg *args = vitro_arena_alloc(&plan->arena, kernel->n_args + 1, sizeof(*args));
+	struct vitro_kernel_arg *args =
+		vitro_arena_alloc(&plan->arena, kernel->n_args + 1, sizeof(*args));
 
 	if (!copy || !args) {
 		vitro_fail_memory(plan->ctx);
@@ -126,7 +127,7 @@ struct vitro_kernel *vitro_plan_add_arg(struct vitro_plan *plan, const struct vi
 }
 
 struct vitro_kernel *vitro_plan_redirect(struct vitro_plan *plan, const struct vitro_kernel *kernel,
-					 int load, const struct vitro_arg *arg)
+					 int load, const struct vitro_kernel_arg *arg)
 {
 	struct vitro_kernel *copy = vitro_plan_add_arg(plan, kernel, arg);
 	int old = kernel->insns[load].arg;

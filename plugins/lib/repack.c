@@ -21,9 +21,9 @@ void vitro_repack_add_dim(struct vitro_repack *repack, int64_t size, int64_t str
 }
 
 static int lower_copy(struct vitro_repack repack, struct vitro_code *code, struct vitro_kernel copy,
-		      struct vitro_arg from, struct vitro_arg to)
+		      struct vitro_kernel_arg from, struct vitro_kernel_arg to)
 {
-	struct vitro_arg args[] = { from, to };
+	struct vitro_kernel_arg args[] = { from, to };
 	struct vitro_insn insns[] = {
 		{ VITRO_INSN_LITERAL, .dtype = from.dtype, .operands = { -1, -1, -1 } },
 		{ VITRO_INSN_LOAD, .dtype = from.dtype,
@@ -54,8 +54,9 @@ int vitro_repack_lower(const struct vitro_repack *repack, struct vitro_code *cod
 		       struct vitro_kernel **kernel, int load)
 {
 	struct vitro_plan *plan = code->plan;
-	struct vitro_arg from = (*kernel)->args[(*kernel)->insns[load].arg];
-	struct vitro_arg to = { .dtype = vitro_kernel_fold(*kernel)->dtype, .written = true };
+	struct vitro_kernel_arg from = (*kernel)->args[(*kernel)->insns[load].arg];
+	struct vitro_kernel_arg to = { .dtype = vitro_kernel_fold(*kernel)->dtype,
+				       .written = true };
 	bool invariant = plan->buffers[from.buffer].invariant;
 	struct vitro_kernel copy = { .stage = invariant ? VITRO_STAGE_ONCE : (*kernel)->stage,
 				     .node = (*kernel)->node };
