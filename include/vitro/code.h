@@ -25,6 +25,7 @@ struct vitro_launch {
 	int unit_size; /* the work items of a group */
 	double cost; /* a rough count of cycles on one core */
 	size_t scratch; /* bytes that each worker needs for itself */
+	int jump; /* of a marker: the launch that control may go to instead of the next */
 	const void *call; /* the backend's own, such as a library call */
 };
 
@@ -55,6 +56,30 @@ VITRO_API int vitro_code_write(const struct vitro_code *code, int first, int end
 /* Whether a launch runs when compiling, and whether in each call. */
 VITRO_API bool vitro_launch_runs_once(const struct vitro_launch *launch);
 VITRO_API bool vitro_launch_runs_in_calls(const struct vitro_launch *launch);
+
+/* Whether one buffer may serve as this input and this output. */
+VITRO_API bool vitro_code_may_alias(const struct vitro_code *code, int input, int output);
+
+/* Where a call is in its loops. Set the first three, and zero the depth. */
+struct vitro_flow {
+	const struct vitro_plan *plan;
+	struct vitro_run *run;
+	struct vitro_faults *faults;
+	int depth;
+	int64_t iteration[VITRO_MAX_DEPTH];
+};
+
+/*
+ * Do launch number @index, which has a control kernel, once those before it are
+ * done. @operands has, on the host, what each of its instructions loads or
+ * stores. Returns the next launch, or a negative status.
+ */
+VITRO_API int vitro_flow_step(struct vitro_flow *flow, const struct vitro_launch *launch, int index,
+			      void *const *operands);
+
+/* An enter, a push or a pop alone, as a serial kernel asks for it. */
+VITRO_API int vitro_flow_act(struct vitro_flow *flow, enum vitro_op op, int node,
+			     void *const *operands);
 
 /* For lowerings: lower a kernel that this one derived, before starting a routine of its own. */
 VITRO_API int vitro_code_lower(struct vitro_code *code, const struct vitro_kernel *kernel);

@@ -86,7 +86,10 @@ VITRO_API const char *vitro_emit_parameter(struct vitro_emitter *e, int arg);
 /* Declare an instruction's value as @value: how a lowering supplies a fold, or a load it made. */
 VITRO_API void vitro_emit_define(struct vitro_emitter *e, int insn, const char *value);
 
-/* Any instruction but a fold. One that can fault passes a variable "frame" to report_fault(). */
+/*
+ * Any instruction but a fold or a control. One that can fault passes a variable
+ * "frame" to report_fault(). A store's offset must be the same in all lanes.
+ */
 VITRO_API void vitro_emit_insn(struct vitro_emitter *e, int insn);
 
 /*

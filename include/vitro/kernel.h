@@ -40,7 +40,12 @@ enum vitro_insn_kind {
 	VITRO_INSN_LOAD, /* arg[at + any operand 1], or, with guards, operand 0 where one fails */
 	VITRO_INSN_COMPUTE, /* an elementwise op */
 	VITRO_INSN_FOLD, /* op over operand 0; with an operand 1, the sum of their products */
-	VITRO_INSN_STORE, /* arg[at] = operand 0 */
+	VITRO_INSN_STORE, /* arg[at + any operand 1] = operand 0 */
+
+	/* Only in a serial kernel. */
+	VITRO_INSN_VARIABLE,
+	VITRO_INSN_ASSIGN, /* the variable that is operand 1 = operand 0 */
+	VITRO_INSN_CONTROL, /* its op, as in a control kernel, on any operand 0; a pop assigns it */
 };
 
 struct vitro_insn {
@@ -52,6 +57,7 @@ struct vitro_insn {
 	bool inner;
 	int phase;
 	bool saved; /* inner, and a later phase uses it: the lowering must keep it */
+	bool side; /* only observers need it, so its fault fails no call */
 	bool canonical; /* a store whose NaN bits can show */
 	int tap; /* among the kernel's taps, or -1 */
 	int arg;
@@ -87,12 +93,31 @@ enum vitro_form {
 	/* In these two, the inner instructions are the one fold's loads, and their fills. */
 	VITRO_FORM_WINDOW,
 	VITRO_FORM_CONTRACT,
+
+	/*
+	 * These two have one folded dimension, and an inner fold with a value at each
+	 * point of it: the total so far, or the position of the next in order.
+	 */
+	VITRO_FORM_SCAN,
+	VITRO_FORM_SORT,
+
+	/* A map whose points, unless they differ in a dimension that is apart, must go in order. */
+	VITRO_FORM_SCATTER,
+
+	/* Loops and branches on scalars: no dimensions, and the instructions run in order. */
+	VITRO_FORM_SERIAL,
+
+	/* No lowering sees it. Its instructions say where the operands of vitro_flow_step() lie. */
+	VITRO_FORM_CONTROL,
 };
+
+/* A control op beside the markers, push and pop: the start of a block that a tap names. */
+#define VITRO_OP_ENTER VITRO_OP_PRINT
 
 enum vitro_stage {
 	VITRO_STAGE_ONCE, /* depends on no input: runs when compiled, and again if tapped */
 	VITRO_STAGE_CALL,
-	VITRO_STAGE_SIDE, /* only observers need it, so a fault in it fails no call */
+	VITRO_STAGE_SIDE, /* only observers need it */
 };
 
 struct vitro_kernel {
@@ -102,7 +127,9 @@ struct vitro_kernel {
 	int n_parallel;
 	int n_dims;
 	int64_t size[VITRO_MAX_DIMS];
-	bool along_rows; /* a reduction whose data is contiguous in a folded dimension */
+	bool along_rows; /* its data is contiguous in a folded dimension */
+	uint32_t apart; /* of a scatter: a bit for each dimension along which no stores collide */
+	enum vitro_op control; /* of a control kernel */
 
 	/*
 	 * Where not 0, parallel dimension 0 counts chunks: chunk c folds the

@@ -18,6 +18,8 @@
 
 /* What the planner must know of a backend. */
 struct vitro_plan_options {
+	bool serial; /* it has a lowering for VITRO_FORM_SERIAL */
+
 	/*
 	 * A reduction of up to row_limit elements may fuse with what follows it.
 	 * A longer one is done in two steps, through chunks of this many.
@@ -69,6 +71,7 @@ struct vitro_plan {
 	struct vitro_buffer *buffers;
 	int n_taps;
 	struct vitro_tap *taps;
+	bool has_empty_taps;
 };
 
 VITRO_API struct vitro_plan *vitro_plan_new(const struct vitro_graph *graph,
@@ -106,7 +109,7 @@ struct vitro_faults {
 
 VITRO_API void vitro_faults_add(struct vitro_faults *faults, const struct vitro_fault *fault);
 
-/* After @kernel has run: fail the call if it faulted, and is no side kernel. */
+/* After @kernel has run: fail the call if it faulted, in what the outputs need. */
 VITRO_API int vitro_faults_check(const struct vitro_plan *plan, const struct vitro_faults *faults,
 				 const struct vitro_kernel *kernel);
 
@@ -118,7 +121,7 @@ VITRO_API int vitro_plan_deliver(const struct vitro_plan *plan, const struct vit
 				 struct vitro_run *run, const struct vitro_kernel_tap *tap,
 				 const struct vitro_stats *stats, struct vitro_tensor *values);
 
-/* Deliver the taps on empty tensors, which no kernel computes. */
+/* Deliver the taps on empty tensors, which no kernel computes: those before any marker. */
 VITRO_API int vitro_plan_deliver_empty(const struct vitro_plan *plan, struct vitro_run *run);
 
 #endif

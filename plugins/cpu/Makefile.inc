@@ -3,6 +3,8 @@
 cpu_preludes = \
 	plugins/cpu/dialect.jit.h \
 	plugins/cpu/frame.jit.h \
+	plugins/cpu/serial.jit.h \
+	plugins/cpu/sort.jit.h \
 	plugins/cpu/sums.jit.c \
 	plugins/cpu/winograd.jit.h
 
@@ -18,12 +20,14 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/executable.c \
 	plugins/cpu/float-mode.h \
 	plugins/cpu/launch.c \
+	plugins/cpu/ordered.c \
 	plugins/cpu/pool.c \
 	plugins/cpu/pool.h \
 	plugins/cpu/product.c \
 	plugins/cpu/rows.c \
 	plugins/cpu/schedule.c \
 	plugins/cpu/schedule.h \
+	plugins/cpu/serial.c \
 	plugins/cpu/target.c \
 	plugins/cpu/target.h \
 	plugins/cpu/tile.c \

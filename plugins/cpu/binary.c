@@ -68,8 +68,12 @@ static void list_units(struct build *b)
 
 	group_routines(b, lanes);
 	group_routines(b, lanes / 2);
-	if (b->code->plan->n_taps)
-		b->units[b->n_units++].lanes = lanes;
+	for (int i = 0; i < b->code->plan->n_taps; i++) {
+		if (b->code->plan->taps[i].wants & VITRO_WANT_STATS) {
+			b->units[b->n_units++].lanes = lanes;
+			return;
+		}
+	}
 }
 
 static char *source_of(const struct build *b, const struct unit *unit)

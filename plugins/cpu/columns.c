@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * The lowering that takes any kernel. Lanes step along the last parallel
+ * The lowering that takes any map or fold. Lanes step along the last parallel
  * dimensions, and each lane folds its own column.
  */
 #include "schedule.h"
@@ -223,15 +223,15 @@ static int lower_columns(const struct vitro_kernel *kernel, struct vitro_code *c
 			    cycles * n_rows * vitro_div_up(c.length, s->lanes));
 }
 
-static bool claims_all(const struct vitro_kernel *kernel, const struct vitro_code *code)
+static bool claims_columns(const struct vitro_kernel *kernel, const struct vitro_code *code)
 {
-	return true;
+	return kernel->form <= VITRO_FORM_CONTRACT;
 }
 
 const struct vitro_lowering_ops cpu_columns = {
 	.name = "columns",
 	.backend = "cpu",
 	.priority = 0,
-	.claims = claims_all,
+	.claims = claims_columns,
 	.lower = lower_columns,
 };

@@ -82,18 +82,20 @@ static const struct vitro_backend_ops backend = {
 	.name = "cpu",
 	.passes = passes,
 	.taps = true,
+	.control = true,
 	.describe = cpu_describe,
 	.open = cpu_open,
 	.close = cpu_close,
 	.compile = cpu_compile,
 	.destroy = cpu_destroy,
 	.launch = cpu_launch,
+	.may_alias = cpu_may_alias,
 };
 
 static int cpu_init(struct vitro_plugin *plugin)
 {
 	static const struct vitro_lowering_ops *const lowerings[] = {
-		&cpu_blocks, &cpu_columns, &cpu_rows, &cpu_product, &cpu_winograd,
+		&cpu_blocks, &cpu_columns, &cpu_rows, &cpu_product, &cpu_winograd, &cpu_ordered, &cpu_serial,
 	};
 	int status = vitro_register_backend(plugin, &backend);
 

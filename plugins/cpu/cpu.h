@@ -25,7 +25,7 @@ struct cpu_binary {
 	int n_libraries;
 	void **libraries;
 	cpu_kernel_fn **kernels; /* by routine */
-	cpu_add_stage_fn *add_stage; /* these two where there are taps */
+	cpu_add_stage_fn *add_stage; /* these two where statistics are wanted */
 	cpu_measure_stage_fn *measure_stage;
 };
 
@@ -43,6 +43,7 @@ struct cpu_step {
 	const struct vitro_launch *launch;
 	cpu_kernel_fn *kernel;
 	void **args;
+	bool in_calls;
 	int tasks;
 	int n_watches;
 	struct cpu_watch *watches;
@@ -80,8 +81,7 @@ struct cpu_executable {
 	struct cpu_binary binary;
 	struct cpu_block regions[VITRO_REGION_COUNT];
 
-	int n_steps; /* that calls run */
-	struct cpu_step *steps;
+	struct cpu_step *steps; /* by launch */
 	int n_bindings;
 	struct cpu_binding *bindings;
 
@@ -90,6 +90,8 @@ struct cpu_executable {
 	struct cpu_tally *tallies; /* by task, then by watch */
 	uint64_t serial;
 
+	struct vitro_flow flow;
+	int status; /* of what a serial kernel asked for */
 	pthread_mutex_t fault_lock;
 	struct vitro_faults faults;
 };
@@ -103,10 +105,12 @@ void cpu_binary_clear(struct cpu_binary *binary);
 struct vitro_executable *cpu_compile(struct vitro_device *device, const struct vitro_graph *graph,
 				     const struct vitro_tap *taps, int n_taps);
 void cpu_destroy(struct vitro_executable *executable);
+bool cpu_may_alias(struct vitro_executable *executable, int input, int output);
 
-/* launch.c. @run is NULL at compile time, when nothing is watched. */
-int cpu_run_step(struct cpu_step *step, struct vitro_run *run);
-void cpu_report_fault(struct cpu_frame *frame, int insn, long element, long index);
+/* launch.c */
+int cpu_run_step(struct cpu_step *step);
+void cpu_report_fault(struct cpu_frame *frame, int index, long element, long value);
+int cpu_act(struct cpu_frame *frame, int index, void *data);
 int cpu_launch(struct vitro_executable *executable, void *const *inputs, void *const *outputs,
 	       struct vitro_run *run);
 

@@ -14,6 +14,7 @@
 #define TASK_LIMIT 512
 
 static const struct vitro_plan_options plan_options = {
+	.serial = true,
 	.row_limit = 32768,
 	.chunk = 16384,
 };
@@ -93,7 +94,7 @@ static int prepare_step(struct cpu_executable *x, struct cpu_step *step,
 	*step = (struct cpu_step){
 		.executable = x,
 		.launch = launch,
-		.kernel = x->binary.kernels[launch->routine],
+		.kernel = launch->routine < 0 ? NULL : x->binary.kernels[launch->routine],
 		.args = vitro_arena_alloc(&x->plan->arena, kernel->n_args, sizeof(*step->args)),
 		.tasks = count_tasks(launch),
 		.watches =
@@ -115,7 +116,8 @@ static void attach_step(struct cpu_executable *x, struct cpu_step *step)
 			x->bindings[x->n_bindings++] =
 				(struct cpu_binding){ &step->args[i],
 						      &x->plan->buffers[kernel->args[i].buffer] };
-	for (int i = 0; i < kernel->n_taps; i++)
+	step->in_calls = true;
+	for (int i = 0; i < kernel->n_taps && kernel->form != VITRO_FORM_SERIAL; i++)
 		if (kernel->taps[i].wants)
 			step->watches[step->n_watches++] = (struct cpu_watch){
 				&kernel->taps[i], i,
@@ -171,6 +173,7 @@ static int prepare_workers(struct cpu_executable *x, const struct demands *most)
 			.marks = (long *)(next + most->scratch + most->stages),
 			.flush = cpu_watch_flush,
 			.fault = cpu_report_fault,
+			.act = cpu_act,
 		};
 		next += each - sizeof(struct cpu_worker);
 	}
@@ -203,15 +206,15 @@ static int prepare_steps(struct cpu_executable *x)
 	status = prepare_workers(x, &most);
 	for (int i = 0; i < x->code.n_launches && !status; i++) {
 		const struct vitro_launch *launch = &x->code.launches[i];
-		struct cpu_step *step = &x->steps[x->n_steps];
+		struct cpu_step *step = &x->steps[i];
 
 		status = prepare_step(x, step, launch);
 		if (!status && vitro_launch_runs_once(launch)) {
-			status = cpu_run_step(step, NULL);
+			status = cpu_run_step(step);
 			evict_spent_constants(x, i);
 		}
 		if (!status && vitro_launch_runs_in_calls(launch))
-			attach_step(x, &x->steps[x->n_steps++]);
+			attach_step(x, step);
 	}
 	release_block(&x->regions[VITRO_REGION_SETUP]);
 	return status;
@@ -225,6 +228,7 @@ static int build(struct cpu_executable *x)
 	int status;
 
 	x->code = (struct vitro_code){ .plan = x->plan, .dialect = &dialect, .target = target };
+	x->flow = (struct vitro_flow){ .plan = x->plan, .faults = &x->faults };
 	status = vitro_code_build(&x->code, "cpu");
 	x->code.dialect = NULL;
 	status = status ?: cpu_binary_build(&x->binary, x->device, &x->code);
@@ -266,4 +270,9 @@ void cpu_destroy(struct vitro_executable *executable)
 	pthread_mutex_destroy(&x->fault_lock);
 	free(x->faults.items);
 	free(x);
+}
+
+bool cpu_may_alias(struct vitro_executable *executable, int input, int output)
+{
+	return vitro_code_may_alias(&vitro_container_of(executable, struct cpu_executable, base)->code, input, output);
 }

@@ -21,6 +21,11 @@ struct cpu_frame {
 	long *marks;
 	void (*flush)(struct cpu_frame *frame, int stream, int vectors, int elements, long stride);
 	void (*fault)(struct cpu_frame *frame, int insn, long element, long index);
+
+	/* For a serial kernel, which runs in the caller's thread, and must return when act() fails. */
+	int (*act)(struct cpu_frame *frame, int insn, void *data);
+	long *iteration; /* of its own loops, outermost first */
+	int failed; /* a fault has failed the call */
 };
 
 /* Of some f32s. The sums are of the finite ones' distances from the pivot. */

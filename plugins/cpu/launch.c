@@ -1,18 +1,49 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Running an executable. Nothing here allocates or looks anything up. */
+/* Running an executable. Nothing here looks anything up, and only records allocate. */
 #include <string.h>
 
 #include "cpu.h"
 
-void cpu_report_fault(struct cpu_frame *frame, int insn, long element, long index)
+static const struct cpu_step *step_of(struct cpu_frame *frame)
 {
-	const struct cpu_step *step = vitro_container_of(frame, struct cpu_worker, frame)->step;
-	struct cpu_executable *x = step->executable;
+	return vitro_container_of(frame, struct cpu_worker, frame)->step;
+}
 
+void cpu_report_fault(struct cpu_frame *frame, int index, long element, long value)
+{
+	const struct vitro_insn *insn = &step_of(frame)->launch->kernel->insns[index];
+	struct cpu_executable *x = step_of(frame)->executable;
+
+	frame->failed |= !insn->side;
 	pthread_mutex_lock(&x->fault_lock);
-	vitro_faults_add(&x->faults, &(struct vitro_fault){ &step->launch->kernel->insns[insn],
-							    element, index });
+	vitro_faults_add(&x->faults, &(struct vitro_fault){ insn, element, value });
 	pthread_mutex_unlock(&x->fault_lock);
+}
+
+static int show_scalar(struct cpu_executable *x, const struct vitro_kernel_tap *tap, void *data)
+{
+	struct vitro_tensor *value = vitro_tensor_new(x->plan->ctx, &tap->type);
+	int status;
+
+	if (!value)
+		return vitro_error_status(x->plan->ctx);
+	memcpy(vitro_tensor_data(value), data, vitro_dtype_size(tap->type.dtype));
+	status = vitro_plan_deliver(x->plan, &x->faults, x->flow.run, tap, NULL, value);
+	vitro_tensor_unref(value);
+	return status;
+}
+
+int cpu_act(struct cpu_frame *frame, int index, void *data)
+{
+	const struct vitro_kernel *kernel = step_of(frame)->launch->kernel;
+	const struct vitro_insn *insn = &kernel->insns[index];
+	struct cpu_executable *x = step_of(frame)->executable;
+
+	if (insn->kind == VITRO_INSN_CONTROL)
+		x->status = vitro_flow_act(&x->flow, insn->op, insn->node, (void *[]){ data, NULL });
+	else
+		x->status = show_scalar(x, &kernel->taps[insn->tap], data);
+	return x->status;
 }
 
 static void run_task(void *job, int task, int self)
@@ -26,6 +57,8 @@ static void run_task(void *job, int task, int self)
 		worker->serial = x->serial;
 		worker->step = step;
 		worker->frame.scratch_holds = -1;
+		worker->frame.failed = false;
+		worker->frame.iteration = x->flow.iteration + x->flow.depth;
 	}
 	if (step->n_watches) {
 		worker->tallies = x->tallies + task * step->n_watches;
@@ -35,7 +68,7 @@ static void run_task(void *job, int task, int self)
 		     &worker->frame);
 }
 
-int cpu_run_step(struct cpu_step *step, struct vitro_run *run)
+int cpu_run_step(struct cpu_step *step)
 {
 	struct cpu_executable *x = step->executable;
 	int status = step->n_watches ? cpu_watch_begin(step) : 0;
@@ -43,10 +76,31 @@ int cpu_run_step(struct cpu_step *step, struct vitro_run *run)
 	if (!status) {
 		x->serial++;
 		cpu_pool_run(x->device->pool, run_task, step, step->tasks);
-		if (x->faults.count || x->faults.lost)
-			status = vitro_faults_check(x->plan, &x->faults, step->launch->kernel);
+		status = x->status;
 	}
-	return step->n_watches ? cpu_watch_end(step, run, status) : status;
+	if (!status && (x->faults.count || x->faults.lost))
+		status = vitro_faults_check(x->plan, &x->faults, step->launch->kernel);
+	return step->n_watches ? cpu_watch_end(step, x->flow.run, status) : status;
+}
+
+/* Returns the next step, or a negative status. */
+static int take_step(struct cpu_executable *x, int index)
+{
+	struct cpu_step *step = &x->steps[index];
+	const struct vitro_kernel *kernel = step->launch->kernel;
+	void *operands[2] = { NULL };
+
+	if (!step->in_calls)
+		return index + 1;
+	if (kernel->form != VITRO_FORM_CONTROL)
+		return cpu_run_step(step) ?: index + 1;
+	for (int i = 0; i < kernel->n_insns; i++) {
+		const struct vitro_insn *insn = &kernel->insns[i];
+
+		operands[i] = (char *)step->args[insn->arg] +
+			      insn->at.offset * vitro_dtype_size(insn->dtype);
+	}
+	return vitro_flow_step(&x->flow, step->launch, index, operands);
 }
 
 int cpu_launch(struct vitro_executable *executable, void *const *inputs, void *const *outputs,
@@ -54,15 +108,18 @@ int cpu_launch(struct vitro_executable *executable, void *const *inputs, void *c
 {
 	struct cpu_executable *x = vitro_container_of(executable, struct cpu_executable, base);
 	struct cpu_float_mode callers = cpu_float_mode_enter();
-	int status = vitro_plan_deliver_empty(x->plan, run);
+	int next = vitro_plan_deliver_empty(x->plan, run);
 
 	for (const struct cpu_binding *b = x->bindings; b < x->bindings + x->n_bindings; b++)
 		*b->arg = (b->buffer->kind == VITRO_BUFFER_INPUT ? inputs :
 								   outputs)[b->buffer->index];
 	x->faults.count = 0;
 	x->faults.lost = false;
-	for (int i = 0; i < x->n_steps && !status; i++)
-		status = cpu_run_step(&x->steps[i], run);
+	x->flow.run = run;
+	x->flow.depth = 0;
+	x->status = 0;
+	while (next >= 0 && next < x->code.n_launches)
+		next = take_step(x, next);
 	cpu_float_mode_leave(callers);
-	return status;
+	return next < 0 ? next : 0;
 }

@@ -7,7 +7,7 @@
 
 static bool has_stream(const struct vitro_kernel *kernel, int stream)
 {
-	for (int i = 0; i < kernel->n_taps; i++)
+	for (int i = 0; i < kernel->n_taps && kernel->form != VITRO_FORM_SERIAL; i++)
 		if (cpu_stream_of(&kernel->insns[kernel->taps[i].insn]) == stream)
 			return true;
 	return false;
@@ -61,8 +61,11 @@ void schedule_begin(struct schedule *s, struct vitro_code *code, const struct vi
 	vitro_emit(e, "void %s(void *const *args, i64 begin, i64 end, struct cpu_frame *frame)",
 		   vitro_code_routine_name(code));
 	vitro_emit(e, "{");
+
+	/* Not restrict, as a donated input is also an output. */
 	for (int i = 0; i < kernel->n_args; i++)
-		vitro_emit(e, "%s = args[%d];", vitro_emit_parameter(e, i), i);
+		vitro_emit(e, "%s%s *%s = args[%d];", kernel->args[i].written ? "" : "const ",
+			   vitro_storage_type(kernel->args[i].dtype), vitro_emit_arg(e, i), i);
 	for (int i = 0; i < kernel->n_insns; i++)
 		if (kernel->insns[i].saved)
 			schedule_scratch(
@@ -88,9 +91,15 @@ int schedule_end(struct schedule *s, int64_t units, double cost)
 			emit_flush(s, stream);
 	vitro_emit(s->e, "}");
 	vitro_emit(s->e, "#endif");
+	s->dialect.lanes = s->lanes;
 	return vitro_code_end(
 		s->code,
 		&(struct vitro_launch){ .units = units, .cost = cost, .scratch = s->scratch });
+}
+
+void schedule_scalars(struct schedule *s)
+{
+	s->dialect.lanes = 0;
 }
 
 void schedule_lanes(struct schedule *s, int dim, int64_t count)

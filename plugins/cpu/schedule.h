@@ -17,7 +17,9 @@
 
 extern const struct vitro_lowering_ops cpu_blocks;
 extern const struct vitro_lowering_ops cpu_columns;
+extern const struct vitro_lowering_ops cpu_ordered;
 extern const struct vitro_lowering_ops cpu_rows;
+extern const struct vitro_lowering_ops cpu_serial;
 extern const struct vitro_lowering_ops cpu_product;
 extern const struct vitro_lowering_ops cpu_winograd;
 
@@ -39,6 +41,9 @@ int64_t schedule_width(const struct vitro_kernel *kernel, const struct vitro_cod
 void schedule_begin(struct schedule *s, struct vitro_code *code, const struct vitro_kernel *kernel,
 		    int64_t saved_vectors);
 int schedule_end(struct schedule *s, int64_t units, double cost);
+
+/* Values are scalars, to the end of the routine. */
+void schedule_scalars(struct schedule *s);
 
 /* Declare @name as @bytes of the worker's scratch memory. */
 void schedule_scratch(struct schedule *s, const char *type, const char *name, int64_t bytes);

@@ -26,6 +26,7 @@ plugins_lib_libvitro_compiler_la_SOURCES = \
 	plugins/lib/emit.c \
 	plugins/lib/emitter.h \
 	plugins/lib/fuse.c \
+	plugins/lib/homes.c \
 	plugins/lib/kernel.c \
 	plugins/lib/layout.c \
 	plugins/lib/memory.c \
@@ -34,7 +35,10 @@ plugins_lib_libvitro_compiler_la_SOURCES = \
 	plugins/lib/planner.h \
 	plugins/lib/product.c \
 	plugins/lib/repack.c \
+	plugins/lib/rewrite-flow.c \
+	plugins/lib/rewrite-graph.c \
 	plugins/lib/rewrite.c \
+	plugins/lib/rewriter.h \
 	plugins/lib/space.c \
 	$(preludes)
 plugins_lib_libvitro_compiler_la_CFLAGS = $(AM_CFLAGS) $(XXHASH_CFLAGS) $(embed_cflags)

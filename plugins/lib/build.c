@@ -23,6 +23,7 @@ static struct vitro_insn insn_for(const struct item *item, enum vitro_insn_kind 
 		.operands = { NONE, NONE, NONE },
 		.node = NONE,
 		.inner = item->inner,
+		.side = item->stage == VITRO_STAGE_SIDE,
 		.phase = item->phase,
 		.tap = NONE,
 	};
@@ -32,7 +33,7 @@ static int add_insn(struct builder *b, const struct vitro_insn *insn)
 {
 	struct vitro_kernel *k = &b->kernel;
 	struct vitro_insn *added = vitro_push(k->insns, k->n_insns, b->insn_capacity);
-	int loop = insn->phase - (insn->kind == VITRO_INSN_FOLD);
+	int loop = insn->phase - (insn->kind == VITRO_INSN_FOLD && !insn->inner);
 
 	if (!added || b->failed)
 		return fail(b);
@@ -73,12 +74,15 @@ static int buffer_of(struct builder *b, struct item *root)
 static int arg_of(struct builder *b, struct item *root, bool written)
 {
 	struct vitro_kernel *k = &b->kernel;
-	int buffer = buffer_of(b, root);
+	int buffer = buffer_of(b, home_of(b->p, root));
 	struct vitro_kernel_arg *arg;
 
-	for (int i = 0; i < k->n_args; i++)
-		if (k->args[i].buffer == buffer)
+	for (int i = 0; i < k->n_args; i++) {
+		if (k->args[i].buffer == buffer) {
+			k->args[i].written |= written;
 			return i;
+		}
+	}
 	arg = vitro_push(k->args, k->n_args, b->arg_capacity);
 	if (!arg)
 		return fail(b);
@@ -175,7 +179,7 @@ static struct vitro_affine element_of(const struct builder *b, const struct item
 {
 	int64_t strides[VITRO_MAX_RANK];
 
-	vitro_type_strides(&item->type, strides);
+	vitro_type_strides(&(item->op == VITRO_OP_SCATTER ? operand_of(b->p, item, 1) : item)->type, strides);
 	return space_affine(b, 0, strides, item->inner);
 }
 
@@ -231,19 +235,19 @@ static int add_concat(struct builder *b, const struct item *item)
 	return value;
 }
 
-static int add_gather(struct builder *b, const struct item *item)
+/* The load of a gather, or of what a scatter updates. Index operands start at @next_index. */
+static struct vitro_insn indexed_load(struct builder *b, const struct item *item, const int *follows, int next_index)
 {
 	const struct item *data = operand_of(b->p, item, 0);
 	int64_t strides[VITRO_MAX_RANK] = { 0 };
-	int offset = NONE, next_index = 1;
+	int offset = NONE;
 	struct vitro_insn load;
 
 	for (int axis = 0; axis < data->type.rank; axis++) {
 		struct vitro_insn insn = insn_for(item, VITRO_INSN_OFFSET, VITRO_I64);
-		int follows = item->attrs->gather.follows[axis];
 
-		if (follows != VITRO_INDEXED) {
-			strides[follows] += data->view.stride[axis];
+		if (follows[axis] != VITRO_INDEXED) {
+			strides[follows[axis]] += data->view.stride[axis];
 			continue;
 		}
 		insn.node = item->node;
@@ -257,7 +261,42 @@ static int add_gather(struct builder *b, const struct item *item)
 	}
 	load = load_of(b, item, data, space_affine(b, data->view.offset, strides, item->inner));
 	load.operands[1] = offset;
+	return load;
+}
+
+static int add_gather(struct builder *b, const struct item *item)
+{
+	struct vitro_insn load = indexed_load(b, item, item->attrs->gather.follows, 1);
+
 	return add_insn(b, &load);
+}
+
+static void add_scatter(struct builder *b, struct item *item)
+{
+	struct vitro_insn combine = insn_for(item, VITRO_INSN_COMPUTE, item->type.dtype);
+	int value = add_operand(b, item, 1);
+	struct vitro_insn access = indexed_load(b, item, item->attrs->scatter.follows, 2);
+
+	combine.op = item->attrs->scatter.combiner;
+	if (combine.op != VITRO_REPLACE) {
+		combine.operands[0] = add_insn(b, &access);
+		combine.operands[1] = value;
+		value = add_insn(b, &combine);
+	}
+	access.kind = VITRO_INSN_STORE;
+	access.operands[0] = value;
+	access.arg = arg_of(b, item, true);
+	add_insn(b, &access);
+}
+
+/* Of a scan or a sort. */
+static int add_running_fold(struct builder *b, const struct item *item)
+{
+	struct vitro_insn fold = insn_for(item, VITRO_INSN_FOLD, vitro_dtype_widened(item->type.dtype));
+
+	fold.op = item->op == VITRO_OP_SCAN ? item->attrs->scan.combiner : item->op;
+	fold.operands[0] = add_operand(b, item, 0);
+	return add_convert(b, item, add_insn(b, &fold), item->type.dtype);
 }
 
 static int add_anchor_load(struct builder *b, const struct item *loop, int i,
@@ -311,6 +350,9 @@ static int add_value(struct builder *b, const struct item *item)
 		return add_concat(b, item);
 	case VITRO_OP_GATHER:
 		return add_gather(b, item);
+	case VITRO_OP_SCAN:
+	case VITRO_OP_SORT:
+		return add_running_fold(b, item);
 	case VITRO_OP_REDUCE:
 	case VITRO_OP_WINDOW:
 	case VITRO_OP_MATMUL:
@@ -351,7 +393,16 @@ static void add_tap(struct builder *b, const struct item *item)
 	k->insns[item->insn].tap = k->n_taps - 1;
 }
 
-static void add_item(struct builder *b, struct item *item)
+static void add_assignment(struct builder *b, const struct item *item)
+{
+	struct vitro_insn insn = insn_for(item, VITRO_INSN_ASSIGN, item->type.dtype);
+
+	insn.operands[0] = item->insn;
+	insn.operands[1] = b->p->items[item->home].insn;
+	add_insn(b, &insn);
+}
+
+static void add_computed(struct builder *b, struct item *item)
 {
 	item->insn = add_value(b, item);
 	if (b->failed)
@@ -359,12 +410,69 @@ static void add_item(struct builder *b, struct item *item)
 	b->kernel.insns[item->insn].node = item->node;
 	if (item->visible)
 		add_tap(b, item);
-	if (item->stored || item->output >= 0)
+	if (b->kernel.form == VITRO_FORM_SERIAL && item->home >= 0)
+		add_assignment(b, item);
+	else if (item->stored || item->output >= 0 || item->home >= 0)
 		add_store(b, item);
+}
+
+/* In a control kernel, where each operand lies. In a serial one, its value. */
+static void add_control(struct builder *b, const struct item *item)
+{
+	struct vitro_insn insn = insn_for(item, VITRO_INSN_CONTROL, VITRO_BOOL);
+
+	if (b->kernel.form == VITRO_FORM_SERIAL) {
+		insn.op = item->op;
+		insn.node = item->node;
+		insn.operands[0] = item->n_operands ? add_operand(b, item, 0) : NONE;
+		add_insn(b, &insn);
+		return;
+	}
+	b->kernel.control = item->op;
+	for (int i = 0; i < item->n_operands; i++) {
+		const struct item *operand = operand_of(b->p, item, i);
+
+		insn = load_of(b, item, operand, (struct vitro_affine){ operand->view.offset });
+		if (item->op == VITRO_OP_POP && i == 0) {
+			insn.kind = VITRO_INSN_STORE;
+			insn.arg = arg_of(b, root_of(b->p, operand), true);
+		}
+		add_insn(b, &insn);
+	}
+}
+
+static void add_item(struct builder *b, struct item *item)
+{
+	struct vitro_insn variable = insn_for(item, VITRO_INSN_VARIABLE, item->type.dtype);
+
+	variable.node = item->node;
+	if (item->kind == ITEM_SLOT)
+		item->insn = add_insn(b, &variable);
+	else if (item->op == VITRO_OP_SCATTER)
+		add_scatter(b, item);
+	else if (item->kind == ITEM_COMPUTED)
+		add_computed(b, item);
+	else if (item->op != OP_BARRIER)
+		add_control(b, item);
+}
+
+static void add_items(struct builder *b)
+{
+	struct item *items = b->p->items;
+
+	for (int i = b->group->first; i >= 0 && !b->failed; i = items[i].next)
+		add_item(b, &items[i]);
+
+	/* The results of a serial kernel are variables until its end. */
+	for (int i = b->group->first; i >= 0 && !b->failed; i = items[i].next)
+		if (items[i].kind == ITEM_SLOT && items[i].stored)
+			add_store(b, &items[i]);
 }
 
 static bool has_effect(const struct vitro_kernel *kernel)
 {
+	if (kernel->form == VITRO_FORM_CONTROL || kernel->form == VITRO_FORM_SERIAL)
+		return true;
 	for (int i = 0; i < kernel->n_insns; i++)
 		if (kernel->insns[i].kind == VITRO_INSN_STORE ||
 		    vitro_insn_can_fault(&kernel->insns[i]))
@@ -380,15 +488,14 @@ static int build_kernel(struct builder *b, const struct group *group)
 	b->group = group;
 	b->anchor = group->anchor >= 0 ? &p->items[group->anchor] : NULL;
 	*k = (struct vitro_kernel){
-		.stage = p->items[group->first].stage,
+		.stage = p->items[p->items[group->first].serial < 0 ? group->first : group->position].stage,
 		.node = (b->anchor ?: &p->items[group->first])->node,
 		.insns = k->insns,
 		.args = k->args,
 		.taps = k->taps,
 	};
 	space_lay_out(b);
-	for (int i = group->first; i >= 0 && !b->failed; i = p->items[i].next)
-		add_item(b, &p->items[i]);
+	add_items(b);
 	if (b->failed)
 		return vitro_fail_memory(p->plan->ctx);
 	if (!has_effect(k))
@@ -400,13 +507,9 @@ static int build_kernel(struct builder *b, const struct group *group)
 	return 0;
 }
 
-/* A side group that had to wait for another comes right after it. */
-static int compare_groups(const void *left, const void *right)
+static int compare_groups(const void *a, const void *b)
 {
-	const struct group *a = *(const struct group *const *)left;
-	const struct group *b = *(const struct group *const *)right;
-
-	return a->position - b->position ?: a->turn - b->turn;
+	return group_order(*(const struct group *const *)a, *(const struct group *const *)b);
 }
 
 int plan_build_kernels(struct planner *p)
@@ -420,7 +523,7 @@ int plan_build_kernels(struct planner *p)
 	if (!order || !plan->kernels)
 		return vitro_fail_memory(plan->ctx);
 	for (int i = 0; i < p->n_groups; i++)
-		if (p->groups[i].first >= 0)
+		if (p->groups[i].first >= 0 && p->items[p->groups[i].first].op != OP_BARRIER)
 			order[count++] = &p->groups[i];
 	qsort(order, count, sizeof(*order), compare_groups);
 	for (int i = 0; i < count && !status; i++)

@@ -181,6 +181,8 @@ int vitro_code_lower(struct vitro_code *code, const struct vitro_kernel *kernel)
 	int count;
 	const struct vitro_node *nodes = vitro_graph_nodes(code->plan->graph, &count);
 
+	if (kernel->form == VITRO_FORM_CONTROL)
+		return vitro_code_add_launch(code, &(struct vitro_launch){ kernel, .routine = -1 });
 	for (const struct vitro_lowering_ops **ops = code->builder->lowerings; *ops; ops++)
 		if ((*ops)->claims(kernel, code))
 			return (*ops)->lower(kernel, code);
@@ -224,6 +226,32 @@ static int lower_all(struct vitro_code *code)
 	return 0;
 }
 
+/* A WHILE's jump is never taken: it says where the loop ends. */
+static void link_markers(struct vitro_code *code)
+{
+	struct {
+		int begin, middle;
+	} open[VITRO_MAX_DEPTH] = { 0 }, *top = open;
+	struct vitro_launch *launches = code->launches;
+
+	for (int i = 0; i < code->n_launches; i++) {
+		enum vitro_op op = launches[i].kernel->control;
+		bool loop;
+
+		if (op == VITRO_OP_WHILE || op == VITRO_OP_IF)
+			top++->begin = i;
+		if (op == VITRO_OP_TEST || op == VITRO_OP_ELSE)
+			top[-1].middle = i;
+		if (op != VITRO_OP_END)
+			continue;
+		top--;
+		loop = launches[top->begin].kernel->control == VITRO_OP_WHILE;
+		launches[top->begin].jump = (loop ? i : top->middle) + 1;
+		launches[top->middle].jump = i + 1;
+		launches[i].jump = (loop ? top->begin : i) + 1;
+	}
+}
+
 static void keep_key(void *key)
 {
 }
@@ -251,7 +279,10 @@ int vitro_code_build(struct vitro_code *code, const char *backend)
 	tdestroy(builder.known, keep_key);
 	free(builder.helpers);
 	free(builder.lowerings);
-	return status ?: plan_memory(code);
+	if (status)
+		return status;
+	link_markers(code);
+	return plan_memory(code);
 }
 
 void vitro_code_clear(struct vitro_code *code)

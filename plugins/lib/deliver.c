@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What a running backend hands back: faults, and the records of taps. */
+/* What a running backend hands back: faults, records, and the steps of control flow. */
 #include <stdlib.h>
 
-#include <vitro/plan.h>
+#include <vitro/code.h>
 
 void vitro_faults_add(struct vitro_faults *faults, const struct vitro_fault *fault)
 {
@@ -46,12 +46,10 @@ int vitro_faults_check(const struct vitro_plan *plan, const struct vitro_faults 
 
 	if (faults->lost)
 		return vitro_fail_memory(plan->ctx);
-	if (kernel->stage == VITRO_STAGE_SIDE)
-		return 0;
 	for (int i = 0; i < faults->count; i++) {
 		const struct vitro_fault *fault = &faults->items[i];
 
-		if (fault->insn >= kernel->insns && fault->insn < kernel->insns + kernel->n_insns &&
+		if (!fault->insn->side && fault->insn >= kernel->insns && fault->insn < kernel->insns + kernel->n_insns &&
 		    (!first || comes_before(fault, first)))
 			first = fault;
 	}
@@ -62,16 +60,17 @@ int vitro_faults_check(const struct vitro_plan *plan, const struct vitro_faults 
 static int find_spoiler(const struct vitro_plan *plan, const struct vitro_faults *faults, int node)
 {
 	const struct vitro_fault *first = NULL;
+	bool *needed;
 	int count;
-	const struct vitro_node *nodes = vitro_graph_nodes(plan->graph, &count);
-	bool *needed = calloc(count, sizeof(*needed));
 
-	if (!needed)
+	vitro_graph_nodes(plan->graph, &count);
+	needed = calloc(count, sizeof(*needed));
+	if (needed)
+		needed[node] = true;
+	if (!needed || vitro_graph_mark_needed(plan->graph, needed)) {
+		free(needed);
 		return vitro_fail_memory(plan->ctx);
-	needed[node] = true;
-	for (int i = node; i >= 0; i--)
-		for (int j = 0; needed[i] && j < nodes[i].n_operands; j++)
-			needed[nodes[i].operands[j]] = true;
+	}
 	for (int i = 0; i < faults->count; i++)
 		if (needed[faults->items[i].insn->node] &&
 		    (!first || comes_before(&faults->items[i], first)))
@@ -111,22 +110,73 @@ int vitro_plan_deliver(const struct vitro_plan *plan, const struct vitro_faults 
 	return status;
 }
 
-int vitro_plan_deliver_empty(const struct vitro_plan *plan, struct vitro_run *run)
+static int deliver_empty(const struct vitro_plan *plan, struct vitro_run *run, int block)
 {
 	int count, status = 0;
 	const struct vitro_node *nodes = vitro_graph_nodes(plan->graph, &count);
 
-	for (int i = 0; i < plan->n_taps && !status; i++) {
-		const struct vitro_type *type = &nodes[plan->taps[i].node].type;
+	for (int i = 0; plan->has_empty_taps && i < plan->n_taps && !status; i++) {
+		const struct vitro_tap *tap = &plan->taps[i];
 		struct vitro_tensor *empty;
 
-		if (vitro_type_count(type))
+		if (tap->block != block || tap->node < 0 || vitro_type_count(&nodes[tap->node].type))
 			continue;
-		empty = vitro_tensor_new(plan->ctx, type);
+		empty = vitro_tensor_new(plan->ctx, &nodes[tap->node].type);
 		if (!empty)
 			return vitro_error_status(plan->ctx);
 		status = vitro_deliver(run, i, NULL, empty);
 		vitro_tensor_unref(empty);
 	}
 	return status;
+}
+
+int vitro_plan_deliver_empty(const struct vitro_plan *plan, struct vitro_run *run)
+{
+	return deliver_empty(plan, run, -1);
+}
+
+/* What went wrong in the block the last time through is past. */
+static void forget_faults(const struct vitro_plan *plan, struct vitro_faults *faults, int block)
+{
+	const struct vitro_node *nodes = vitro_graph_nodes(plan->graph, NULL);
+
+	for (int i = faults->count - 1; i >= 0; i--)
+		if (nodes[faults->items[i].insn->node].block == block)
+			faults->items[i] = faults->items[--faults->count];
+}
+
+int vitro_flow_act(struct vitro_flow *flow, enum vitro_op op, int node, void *const *operands)
+{
+	if (op == VITRO_OP_PUSH)
+		return vitro_run_push(flow->run, node, operands[0], operands[1]);
+	if (op == VITRO_OP_POP)
+		return vitro_run_pop(flow->run, node, operands[0], operands[1]);
+	if (flow->faults->count)
+		forget_faults(flow->plan, flow->faults, node);
+	return vitro_run_enter(flow->run, node, flow->iteration) ?: deliver_empty(flow->plan, flow->run, node);
+}
+
+int vitro_flow_step(struct vitro_flow *flow, const struct vitro_launch *launch, int index,
+		    void *const *operands)
+{
+	enum vitro_op op = launch->kernel->control;
+
+	switch (op) {
+	case VITRO_OP_WHILE:
+		flow->iteration[flow->depth++] = 0;
+		return index + 1;
+	case VITRO_OP_TEST:
+	case VITRO_OP_IF:
+		if (*(const char *)operands[0])
+			return index + 1;
+		flow->depth -= op == VITRO_OP_TEST;
+		return launch->jump;
+	case VITRO_OP_ELSE:
+	case VITRO_OP_END:
+		if (launch->jump <= index)
+			flow->iteration[flow->depth - 1]++;
+		return launch->jump;
+	default:
+		return vitro_flow_act(flow, op, launch->kernel->node, operands) ?: index + 1;
+	}
 }

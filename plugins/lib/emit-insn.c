@@ -154,6 +154,8 @@ static void emit_store(struct vitro_emitter *e, const struct vitro_insn *store)
 	const char *at = vitro_emit_affine(e, &store->at);
 	int64_t stride = lane_stride(e, &store->at);
 
+	if (store->operands[1] >= 0)
+		at = vitro_emit_text(e, "%s + %s", at, lane_value(e, store->operands[1], "0"));
 	if (store->canonical)
 		value = vitro_emit_text(e, "canonical_%s(%s)", vitro_emit_type(e, store->dtype),
 					value);
@@ -231,6 +233,8 @@ static const char *computed_value(struct vitro_emitter *e, const struct vitro_in
 	}
 	if (insn->op == VITRO_OP_CONVERT)
 		return emit_convert(e, dtype, insn->dtype, operands[0]);
+	if (insn->op == VITRO_OP_BITCAST)
+		return emit_bitcast(e, dtype, insn->dtype, operands[0]);
 	if (insn->op == VITRO_OP_MAX || insn->op == VITRO_OP_MIN)
 		value = bounded_value(e, insn, operands);
 	return value ?: emit_op(e, insn->op, dtype, operands);
@@ -253,6 +257,8 @@ static const char *value_of(struct vitro_emitter *e, int index)
 	switch (insn->kind) {
 	case VITRO_INSN_LITERAL:
 		return vitro_emit_literal(e, insn->dtype, insn->literal);
+	case VITRO_INSN_VARIABLE:
+		return vitro_emit_literal(e, insn->dtype, (union vitro_scalar){ 0 });
 	case VITRO_INSN_INDEX:
 		return index_value(e, insn);
 	case VITRO_INSN_OFFSET:
@@ -272,6 +278,10 @@ void vitro_emit_insn(struct vitro_emitter *e, int index)
 		return;
 	if (insn->kind == VITRO_INSN_STORE) {
 		emit_store(e, insn);
+		return;
+	}
+	if (insn->kind == VITRO_INSN_ASSIGN) {
+		vitro_emit(e, "%s = %s;", vitro_emit_name(e, insn->operands[1]), vitro_emit_name(e, insn->operands[0]));
 		return;
 	}
 	if (insn->kind == VITRO_INSN_COMPUTE && vitro_insn_can_fault(insn))

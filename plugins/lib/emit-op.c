@@ -51,9 +51,9 @@ static const struct rule {
 	{ VITRO_OP_ABS, INT, "$a", "$a" },
 	{ VITRO_OP_MAX, INT, "$a < $b ? $b : $a", "select_$T(MASK($a < $b), $b, $a)" },
 	{ VITRO_OP_MIN, INT, "$a < $b ? $a : $b", "select_$T(MASK($a < $b), $a, $b)" },
-	{ VITRO_OP_SHL, INT, "($T)(($U)$b < $B ? ($U)$a << $b : 0)" },
-	{ VITRO_OP_SHR, SIGNED, "($T)($a >> (($U)$b < $B ? $b : $B - 1))" },
-	{ VITRO_OP_SHR, INT, "($T)($b < $B ? $a >> $b : 0)" },
+	{ VITRO_OP_SHL, INT, "($T)(($U)$b < $B ? ($U)$a << $b : 0)", "select_$T(COUNTS($b, $B), $a << ($b & ($B - 1)), $a & 0)" },
+	{ VITRO_OP_SHR, SIGNED, "($T)($a >> (($U)$b < $B ? $b : $B - 1))", "$a >> select_$T(COUNTS($b, $B), $b, ($b & 0) + ($B - 1))" },
+	{ VITRO_OP_SHR, INT, "($T)($b < $B ? $a >> $b : 0)", "select_$T(COUNTS($b, $B), $a >> ($b & ($B - 1)), $a & 0)" },
 
 	{ VITRO_OP_NOT, BOOL | INT, "($T)~$a", "~$a" },
 	{ VITRO_OP_AND, BOOL | INT, "$a & $b", "$a & $b" },
@@ -292,4 +292,20 @@ const char *vitro_emit_from_storage(struct vitro_emitter *e, enum vitro_dtype dt
 		return stored;
 	return vitro_emit_text(e, "unpack_%s%s(%s)", vitro_dtype_name(dtype), emit_suffix(e),
 			       cast(e, "u32", stored));
+}
+
+const char *emit_bitcast(struct vitro_emitter *e, enum vitro_dtype from, enum vitro_dtype to,
+			 const char *value)
+{
+	const char *source = vitro_storage_type(from), *target = vitro_storage_type(to);
+
+	if (vitro_dtype_kind(from) == VITRO_KIND_FLOAT)
+		value = vitro_emit_text(e, "canonical_%s(%s)", vitro_emit_type(e, from), value);
+	value = vitro_emit_to_storage(e, from, value);
+	if (e->dialect->lanes)
+		return vitro_emit_from_storage(e, to, vitro_emit_text(e, "(%sx)(%s)", target, value));
+	if (source[0] == 'f')
+		value = vitro_emit_text(e, "bits_%s(%s)", source, value);
+	return vitro_emit_from_storage(
+		e, to, vitro_emit_text(e, target[0] == 'f' ? "from_bits_%s(%s)" : "(%s)(%s)", target, value));
 }

@@ -19,7 +19,22 @@ static struct group *open_group_of(struct planner *p, const struct item *operand
 	/* An iota is worked out again wherever it is used. */
 	if (root->group < 0 || root->op == VITRO_OP_IOTA)
 		return NULL;
-	return p->groups[root->group].open ? &p->groups[root->group] : NULL;
+	return p->groups[root->group].epoch == p->epoch ? &p->groups[root->group] : NULL;
+}
+
+static void close_group(struct group *group)
+{
+	group->epoch = 0;
+}
+
+/* The type of a reduction whose order shows in its result, or 0. */
+static enum vitro_dtype sum_type(const struct item *item)
+{
+	if (item->op != VITRO_OP_REDUCE || vitro_dtype_kind(item->type.dtype) != VITRO_KIND_FLOAT)
+		return 0;
+	if (item->attrs->reduce.combiner != VITRO_OP_ADD && item->attrs->reduce.combiner != VITRO_OP_MUL)
+		return 0;
+	return vitro_dtype_widened(item->type.dtype);
 }
 
 static const struct item *reduction_of(struct planner *p, const struct group *group)
@@ -70,7 +85,8 @@ static bool can_join(struct planner *p, const struct item *item, int i, const st
 		return false;
 	if (item->op != VITRO_OP_REDUCE)
 		return operand == root || spreads_over_rows(p, operand, group);
-	if (operand != root)
+	/* The order of a sum may follow its type, and must not follow its neighbour's. */
+	if (operand != root || (sum_type(item) && group->sums && group->sums != sum_type(item)))
 		return false;
 	return group->anchor < 0 || (reduce && root->inner && !reduce->chunk &&
 				     reduce->attrs->reduce.axes == item->attrs->reduce.axes);
@@ -124,6 +140,54 @@ static bool is_anchor(const struct item *item)
 	return op_class == VITRO_CLASS_REDUCTION || op_class == VITRO_CLASS_CONTRACTION;
 }
 
+static struct group *new_group(struct planner *p)
+{
+	p->groups[p->n_groups] = (struct group){ .first = -1, .anchor = -1, .epoch = p->epoch };
+	return &p->groups[p->n_groups++];
+}
+
+static void run_at(struct planner *p, struct group *group, int index)
+{
+	group->position = index;
+	group->turn = index + (p->items[index].stage == VITRO_STAGE_SIDE ? p->n_items : 0);
+}
+
+/* A control item, or one with a kernel to itself. */
+static void place_alone(struct planner *p, int index)
+{
+	struct item *item = &p->items[index];
+	struct group *group = new_group(p);
+
+	for (int i = 0; i < item->n_operands; i++)
+		if (open_group_of(p, operand_of(p, item, i)))
+			close_group(open_group_of(p, operand_of(p, item, i)));
+	item->inner = item->op == VITRO_OP_SCAN || item->op == VITRO_OP_SORT;
+	merge(p, group, &(struct group){ .first = index, .count = 1 }, item->inner);
+	group->anchor = index;
+	run_at(p, group, index);
+	close_group(group);
+}
+
+/* Returns the last of the items that make up the serial kernel. */
+static int place_serial(struct planner *p, int first)
+{
+	struct group *group = new_group(p);
+	int *link = &group->first, i;
+
+	for (i = first; i < p->n_items && p->items[i].serial == first; i++) {
+		struct item *item = &p->items[i];
+
+		if (item->kind == ITEM_SOURCE || item->kind == ITEM_VIEW)
+			continue;
+		item->group = group - p->groups;
+		*link = i;
+		link = &item->next;
+	}
+	run_at(p, group, i - 1);
+	close_group(group);
+	return i - 1;
+}
+
 static void place(struct planner *p, int index, bool fuse)
 {
 	struct item *item = &p->items[index];
@@ -132,18 +196,14 @@ static void place(struct planner *p, int index, bool fuse)
 	for (int i = 0; i < item->n_operands; i++) {
 		group = open_group_of(p, operand_of(p, item, i));
 		if (group && !(fuse && can_join(p, item, i, group)))
-			group->open = false;
+			close_group(group);
 	}
-	host = choose_host(p, item);
-	if (!host) {
-		host = &p->groups[p->n_groups++];
-		*host = (struct group){ .first = -1, .anchor = -1, .open = true };
-	}
+	host = choose_host(p, item) ?: new_group(p);
 	if (host->anchor < 0 && is_anchor(item))
 		host->anchor = index;
+	host->sums = sum_type(item) ?: host->sums;
 	merge(p, host, &alone, item->inner);
-	host->position = index;
-	host->turn = index + (item->stage == VITRO_STAGE_SIDE ? p->n_items : 0);
+	run_at(p, host, index);
 
 	for (int i = 0; i < item->n_operands; i++) {
 		const struct item *root = root_of(p, operand_of(p, item, i));
@@ -153,7 +213,7 @@ static void place(struct planner *p, int index, bool fuse)
 			if (group->anchor < 0 && host->count + group->count <= GROUP_LIMIT)
 				merge(p, host, group, item->inner || item->op == VITRO_OP_REDUCE);
 			else
-				group->open = false;
+				close_group(group);
 		}
 		if (root->group == item->group)
 			item->phase = vitro_max(item->phase, root->phase);
@@ -163,12 +223,22 @@ static void place(struct planner *p, int index, bool fuse)
 
 static void place_stages(struct planner *p, bool side, bool fuse)
 {
-	for (int i = 0; i < p->n_items; i++)
-		if (p->items[i].kind == ITEM_COMPUTED &&
-		    (p->items[i].stage == VITRO_STAGE_SIDE) == side)
+	p->epoch++;
+	for (int i = 0; i < p->n_items; i++) {
+		const struct item *item = &p->items[i];
+
+		p->epoch += item->kind == ITEM_CONTROL;
+		if (item->serial == i && !side) {
+			p->epoch++;
+			i = place_serial(p, i);
+		} else if (item->serial >= 0 || (item->stage == VITRO_STAGE_SIDE) != side) {
+			continue;
+		} else if (item->kind == ITEM_CONTROL || (item->kind == ITEM_COMPUTED && is_opaque(item))) {
+			place_alone(p, i);
+		} else if (item->kind == ITEM_COMPUTED) {
 			place(p, i, fuse);
-	for (int i = 0; i < p->n_groups; i++)
-		p->groups[i].open = false;
+		}
+	}
 }
 
 static void mark_stored(struct planner *p, const struct item *item)

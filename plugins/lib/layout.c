@@ -35,6 +35,17 @@ void order_strides(const struct vitro_type *type, const int *order, int64_t *str
 	}
 }
 
+bool is_dense(const struct item *item)
+{
+	int64_t strides[VITRO_MAX_RANK];
+
+	vitro_type_strides(&item->type, strides);
+	for (int axis = 0; axis < item->type.rank; axis++)
+		if (item->type.shape[axis] > 1 && item->view.stride[axis] != strides[axis])
+			return false;
+	return true;
+}
+
 bool order_of_view(const struct item *item, int *order)
 {
 	const int64_t *stride = item->view.stride;
@@ -144,14 +155,15 @@ static void pin_row_major(struct planner *p, const struct item *copy)
 	}
 }
 
-/* An optional copy comes just before its reshape. */
+/* An optional copy comes just before its reshape, or else is for a stack, which takes dense memory. */
 static void settle_copy(struct planner *p, struct item *copy, bool pinning)
 {
 	const struct item *from = operand_of(p, copy, 0);
+	bool reshapes = copy[1].op == VITRO_OP_RESHAPE;
 	int64_t strides[VITRO_MAX_RANK];
 
-	copy->kind = reshape_strides(from, &copy[1].type, strides) ? ITEM_VIEW : ITEM_COMPUTED;
-	if (!pinning)
+	copy->kind = (reshapes ? reshape_strides(from, &copy[1].type, strides) : is_dense(from)) ? ITEM_VIEW : ITEM_COMPUTED;
+	if (!pinning || !reshapes)
 		return;
 	if (copy->kind == ITEM_COMPUTED)
 		pin_row_major(p, copy);
@@ -181,7 +193,7 @@ static void sweep(struct planner *p, bool pinning, bool channels_last)
 			continue;
 		}
 		item->view = (struct view){ .root = i };
-		if (item->kind == ITEM_EMPTY)
+		if (item->kind == ITEM_EMPTY || item->kind == ITEM_CONTROL)
 			continue;
 		if (item->op == VITRO_OP_CONV && pinning)
 			pin_channels_last(p, item);

@@ -185,11 +185,28 @@ INLINE f64x max_f64x(f64x a, f64x b)
 #define PASTE(name, width, lanes) Sleef_##name##width##lanes##_u10
 #define SLEEF(name, width, lanes) PASTE(name, width, lanes)
 
-#define DEFINE_SLEEF_F32(name)                   \
-	f32x SLEEF(name, f, LANES)(f32x);        \
-	INLINE f32x name##_f32x(f32x x)          \
-	{                                        \
-		return SLEEF(name, f, LANES)(x); \
+/* Always on a full register, since each width has code of its own, which may round its own way. */
+#if LANES == WIDE_LANES
+typedef f32 f32r __attribute__((vector_size(LANES * 8)));
+#define FULL(x) __builtin_shufflevector(x, x, ALL_OF(SWAPPED, 0), ALL_OF(SWAPPED, 0))
+#else
+typedef f32x f32r;
+#define FULL(x) (x)
+#endif
+#if WIDE_LANES == 8
+#define FULL_LANES 16
+#elif WIDE_LANES == 4
+#define FULL_LANES 8
+#else
+#define FULL_LANES 4
+#endif
+#define SLEEF_F32(name, ...) ({ f32r full = SLEEF(name, f, FULL_LANES)(__VA_ARGS__); SWAP(full, 0); })
+
+#define DEFINE_SLEEF_F32(name) \
+	f32r SLEEF(name, f, FULL_LANES)(f32r); \
+	INLINE f32x name##_f32x(f32x x) \
+	{ \
+		return SLEEF_F32(name, FULL(x)); \
 	}
 #define DEFINE_SLEEF_F64(name)                                           \
 	f64r SLEEF(name, d, WIDE_LANES)(f64r);                           \
@@ -209,15 +226,15 @@ DEFINE_SLEEF_F64(cos)
 DEFINE_SLEEF_F64(tanh)
 DEFINE_SLEEF_F64(erf)
 
-f32x SLEEF(log1p, f, LANES)(f32x);
+f32r SLEEF(log1p, f, FULL_LANES)(f32r);
 f64r SLEEF(log1p, d, WIDE_LANES)(f64r);
-f32x SLEEF(pow, f, LANES)(f32x, f32x);
+f32r SLEEF(pow, f, FULL_LANES)(f32r, f32r);
 f64r SLEEF(pow, d, WIDE_LANES)(f64r, f64r);
 
 /* SLEEF's overflows near the top of the range, where a power of two can be taken out first. */
 INLINE f32x log1p_f32x(f32x x)
 {
-	f32x y = SLEEF(log1p, f, LANES)(select_f32x(x > 0x1p100f, x * 0x1p-16f, x));
+	f32x y = SLEEF_F32(log1p, FULL(select_f32x(x > 0x1p100f, x * 0x1p-16f, x)));
 
 	return select_f32x(x > 0x1p100f, y + 16 * 0.693147182f, y);
 }
@@ -233,7 +250,7 @@ INLINE f64x log1p_f64x(f64x x)
 
 INLINE f32x pow_f32x(f32x a, f32x b)
 {
-	return SLEEF(pow, f, LANES)(a, b);
+	return SLEEF_F32(pow, FULL(a), FULL(b));
 }
 
 INLINE f64x pow_f64x(f64x a, f64x b)

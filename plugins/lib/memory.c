@@ -93,18 +93,34 @@ static enum vitro_region region_for(const struct vitro_buffer *buffer)
 	return buffer->used_in_calls ? VITRO_REGION_KEPT : VITRO_REGION_SETUP;
 }
 
+/* What comes from before a loop is needed in every turn of it, so until the outermost such one ends. */
+static int needed_until(const struct vitro_code *code, const struct vitro_buffer *buffer,
+			const int *loops, int depth, int launch)
+{
+	for (int i = 0; i < depth; i++)
+		if (loops[i] > buffer->first_launch)
+			return code->launches[loops[i]].jump - 1;
+	return launch;
+}
+
 static void find_uses(struct vitro_code *code)
 {
+	int loops[VITRO_MAX_DEPTH], depth = 0;
+
 	for (int i = 0; i < code->n_launches; i++) {
 		const struct vitro_launch *launch = &code->launches[i];
 
+		if (depth && code->launches[loops[depth - 1]].jump == i)
+			depth--;
+		if (launch->kernel->control == VITRO_OP_WHILE)
+			loops[depth++] = i;
 		for (int j = 0; j < launch->kernel->n_args; j++) {
 			struct vitro_buffer *buffer =
 				&code->plan->buffers[launch->kernel->args[j].buffer];
 
 			if (!buffer->used_once && !buffer->used_in_calls)
 				buffer->first_launch = i;
-			buffer->last_launch = i;
+			buffer->last_launch = needed_until(code, buffer, loops, depth, i);
 			buffer->used_once |= vitro_launch_runs_once(launch);
 			buffer->used_in_calls |= vitro_launch_runs_in_calls(launch);
 			buffer->region = region_for(buffer);
@@ -131,39 +147,84 @@ static bool place_args(struct vitro_code *code, struct heap *heaps, int launch)
 	return true;
 }
 
-static void release_args(struct vitro_code *code, struct heap *heaps, int launch)
+static int compare_ends(const void *a, const void *b)
 {
-	const struct vitro_kernel *kernel = code->launches[launch].kernel;
+	const struct vitro_buffer *first = *(void *const *)a, *second = *(void *const *)b;
 
-	for (int j = 0; j < kernel->n_args; j++) {
-		struct vitro_buffer *buffer = &code->plan->buffers[kernel->args[j].buffer];
+	return first->last_launch - second->last_launch;
+}
 
-		if (buffer->last_launch == launch &&
-		    (buffer->region == VITRO_REGION_ARENA || buffer->region == VITRO_REGION_SETUP))
-			give_back(&heaps[buffer->region],
-				  (struct gap){ buffer->offset, footprint(code, buffer) });
+/* @ending has room for all buffers, and NULL after them. */
+static int place_all(struct vitro_code *code, struct heap *heaps, const struct vitro_buffer **ending)
+{
+	const struct vitro_plan *plan = code->plan;
+	int count = 0;
+
+	for (const struct vitro_buffer *b = plan->buffers; b < plan->buffers + plan->n_buffers; b++)
+		if (b->region == VITRO_REGION_ARENA || b->region == VITRO_REGION_SETUP)
+			ending[count++] = b;
+	qsort(ending, count, sizeof(*ending), compare_ends);
+	for (int i = 0; i < code->n_launches; i++) {
+		if (!place_args(code, heaps, i))
+			return vitro_fail_memory(plan->ctx);
+		for (; *ending && (*ending)->last_launch == i; ending++)
+			give_back(&heaps[(*ending)->region],
+				  (struct gap){ (*ending)->offset, footprint(code, *ending) });
 	}
+	return 0;
 }
 
 int plan_memory(struct vitro_code *code)
 {
-	struct vitro_context *ctx = code->plan->ctx;
-	int room = code->plan->n_buffers + 1;
+	int room = code->plan->n_buffers + 1, status;
 	struct gap *gaps = calloc(VITRO_REGION_COUNT, room * sizeof(*gaps));
+	const struct vitro_buffer **ending = calloc(room, sizeof(*ending));
 	struct heap heaps[VITRO_REGION_COUNT];
-	int status = 0;
 
-	if (!gaps)
-		return vitro_fail_memory(ctx);
-	for (int i = 0; i < VITRO_REGION_COUNT; i++)
+	for (int i = 0; gaps && i < VITRO_REGION_COUNT; i++)
 		heaps[i] = (struct heap){ .gaps = gaps + i * room };
 	find_uses(code);
-	for (int i = 0; i < code->n_launches && !status; i++) {
-		if (place_args(code, heaps, i))
-			release_args(code, heaps, i);
-		else
-			status = vitro_fail_memory(ctx);
-	}
+	status = gaps && ending ? place_all(code, heaps, ending) : vitro_fail_memory(code->plan->ctx);
+	free(ending);
 	free(gaps);
 	return status;
+}
+
+static int find_port(const struct vitro_plan *plan, enum vitro_buffer_kind kind, int index)
+{
+	for (int i = 0; i < plan->n_buffers; i++)
+		if (plan->buffers[i].kind == kind && plan->buffers[i].index == index)
+			return i;
+	return -1;
+}
+
+/* Each element of @from is read only by the point that then writes the same element of @to. */
+static bool updates_in_place(const struct vitro_kernel *kernel, int from, int to)
+{
+	const struct vitro_insn *store = NULL;
+
+	for (const struct vitro_insn *i = kernel->insns + kernel->n_insns; i-- > kernel->insns;) {
+		if (i->kind == VITRO_INSN_STORE && kernel->args[i->arg].buffer == to)
+			store = i;
+		if (i->kind != VITRO_INSN_LOAD || kernel->args[i->arg].buffer != from)
+			continue;
+		if (!store || i->inner != store->inner || i->phase > store->phase || i->n_guards ||
+		    i->operands[1] >= 0 || memcmp(&i->at, &store->at, sizeof(i->at)) != 0)
+			return false;
+	}
+	return true;
+}
+
+bool vitro_code_may_alias(const struct vitro_code *code, int input, int output)
+{
+	const struct vitro_plan *plan = code->plan;
+	int from = find_port(plan, VITRO_BUFFER_INPUT, input);
+	int to = find_port(plan, VITRO_BUFFER_OUTPUT, output), first;
+
+	if (from < 0 || to < 0)
+		return true;
+	first = plan->buffers[to].first_launch;
+	if (plan->buffers[from].last_launch != first)
+		return plan->buffers[from].last_launch < first;
+	return updates_in_place(code->launches[first].kernel, from, to);
 }

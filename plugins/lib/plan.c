@@ -13,7 +13,10 @@ static int run_passes(struct planner *p)
 		return status;
 	plan_layouts(p);
 	status = plan_fuse(p);
-	return status ?: plan_build_kernels(p);
+	if (status)
+		return status;
+	plan_homes(p);
+	return plan_build_kernels(p);
 }
 
 static void *arena_copy(struct vitro_arena *arena, const void *items, size_t count, size_t size)

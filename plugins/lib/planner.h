@@ -20,7 +20,12 @@ enum item_kind {
 	ITEM_EMPTY, /* has no elements, so nothing computes it */
 	ITEM_VIEW,
 	ITEM_COMPUTED,
+	ITEM_SLOT, /* row-major memory that copies or a pop fill: a carry, or a result */
+	ITEM_CONTROL, /* nothing moves across it */
 };
+
+/* The op of a control item that does nothing but stand in the way. */
+#define OP_BARRIER VITRO_OP_COUNT
 
 /*
  * A graph node, or a step that the planner added. Two ops mean more here: a
@@ -41,7 +46,10 @@ struct item {
 	int output; /* the output that it is stored to, or -1 */
 	bool visible; /* the user has a name for it */
 	int tap; /* or -1 */
-	bool optional; /* a copy that is a view unless the reshape after it needs more */
+	bool optional; /* a copy that is a view unless what comes next needs more */
+	int home; /* the item whose buffer it lies in, or -1 for one of its own */
+	int move; /* of a carry's next value: the copy that takes it on to the carry, or -1 */
+	int serial; /* the first item of the serial kernel that it is in, or -1 */
 
 	/* layout.c */
 	int order[VITRO_MAX_RANK]; /* axes, outermost in memory first */
@@ -55,6 +63,9 @@ struct item {
 	int phase;
 	bool stored;
 
+	/* homes.c */
+	int last_reader; /* the last group to read its buffer, or -1 */
+
 	/* build.c */
 	int buffer; /* or -1 */
 	int insn;
@@ -67,7 +78,8 @@ struct group {
 	int anchor; /* its first reduction, window or contraction, or -1 */
 	int position; /* it runs in the place of this item */
 	int turn; /* orders the groups of one position */
-	bool open; /* nothing outside it has used it, so it can still run later */
+	int epoch; /* while this is the planner's, nothing has used it, and it can still run later */
+	enum vitro_dtype sums; /* the float type that it adds or multiplies in, or 0 */
 };
 
 struct planner {
@@ -79,11 +91,13 @@ struct planner {
 	int item_capacity;
 	struct group *groups;
 	int n_groups;
+	int epoch; /* each control item starts a new one */
 };
 
 int plan_rewrite(struct planner *p);
 void plan_layouts(struct planner *p);
 int plan_fuse(struct planner *p);
+void plan_homes(struct planner *p);
 int plan_build_kernels(struct planner *p);
 
 int plan_add_buffer(struct vitro_plan *plan, const struct vitro_buffer *buffer);
@@ -94,6 +108,9 @@ void order_strides(const struct vitro_type *type, const int *order, int64_t *str
 
 /* The axes of @item by how it lies in memory. False where broadcasting leaves that open. */
 bool order_of_view(const struct item *item, int *order);
+
+/* Whether its elements lie in row-major order, with no gaps. */
+bool is_dense(const struct item *item);
 
 /* How many elements a reduction over @axes folds into one. */
 int64_t folded_count(const struct vitro_type *type, uint32_t axes);
@@ -108,6 +125,25 @@ static inline struct item *root_of(const struct planner *p, const struct item *i
 	return &p->items[item->view.root];
 }
 
+static inline struct item *home_of(const struct planner *p, struct item *item)
+{
+	while (item->home >= 0)
+		item = &p->items[item->home];
+	return item;
+}
+
+/* Negative where @a runs before @b. */
+static inline int group_order(const struct group *a, const struct group *b)
+{
+	return a->position - b->position ?: a->turn - b->turn;
+}
+
+/* It has a kernel to itself, which no tap is in. */
+static inline bool is_opaque(const struct item *item)
+{
+	return item->op == VITRO_OP_SCAN || item->op == VITRO_OP_SORT || item->op == VITRO_OP_SCATTER;
+}
+
 /* One output channel in each group leaves no product of matrices. */
 static inline bool is_depthwise(const struct item *conv)
 {
@@ -117,8 +153,11 @@ static inline bool is_depthwise(const struct item *conv)
 /* Whether operand @i is used at the item's own position, so that it can come from a register. */
 static inline bool used_in_place(const struct item *item, int i)
 {
-	enum vitro_op_class op_class = vitro_op_info(item->op)->op_class;
+	enum vitro_op_class op_class;
 
+	if (item->kind != ITEM_COMPUTED)
+		return false;
+	op_class = vitro_op_info(item->op)->op_class;
 	return op_class == VITRO_CLASS_ELEMENTWISE || op_class == VITRO_CLASS_COMPARISON ||
 	       item->op == VITRO_OP_REDUCE || (item->op == VITRO_OP_GATHER && i > 0);
 }

@@ -1,42 +1,32 @@
 // SPDX-License-Identifier: Apache-2.0
-/* From graph nodes to items: drop what nobody needs, and add the steps that kernels do. */
-#include <string.h>
-
-#include "planner.h"
+/* From one graph node to items, with the steps that kernels do added. */
+#include "rewriter.h"
 
 /* Each part of a concatenation costs every element a test, so a long one becomes a tree. */
 #define CONCAT_WAYS 8
 
-struct use {
-	bool live; /* an output needs it */
-	bool needed; /* an output or a tap does */
-	bool visible;
-	int item;
-};
-
-struct rewriter {
-	struct planner *p;
-	const struct vitro_node *nodes;
-	int n_nodes;
-	struct use *uses;
-	bool fold;
-	int node; /* being rewritten */
-	bool failed;
-	struct item spare; /* takes the writes after a failure, so that one check is enough */
-};
-
-static struct item *item_at(struct rewriter *r, int index)
-{
-	return r->failed ? &r->spare : &r->p->items[index];
-}
-
 static enum item_kind kind_of(enum vitro_op op, const struct vitro_type *type)
 {
+	if (op == OP_BARRIER || op == VITRO_OP_ENTER || op == VITRO_OP_PUSH || op == VITRO_OP_POP ||
+	    vitro_op_info(op)->op_class == VITRO_CLASS_MARKER)
+		return ITEM_CONTROL;
 	if (!vitro_type_count(type))
 		return ITEM_EMPTY;
+	if (op == VITRO_OP_CARRY || op == VITRO_OP_RESULT)
+		return ITEM_SLOT;
 	if (op == VITRO_OP_INPUT || op == VITRO_OP_CONSTANT)
 		return ITEM_SOURCE;
 	return vitro_op_info(op)->op_class == VITRO_CLASS_VIEW ? ITEM_VIEW : ITEM_COMPUTED;
+}
+
+/* What can fault must wait to see whether its branch is taken. */
+static bool may_fold(const struct rewriter *r, const struct item *item)
+{
+	bool divides = (item->op == VITRO_OP_DIV || item->op == VITRO_OP_REM) &&
+		       vitro_dtype_kind(item->type.dtype) != VITRO_KIND_FLOAT;
+	bool can_fault = divides || item->op == VITRO_OP_GATHER || item->op == VITRO_OP_SCATTER;
+
+	return r->fold && r->serial < 0 && !(can_fault && r->nodes[r->node].scope >= 0);
 }
 
 static enum vitro_stage stage_of(struct rewriter *r, const struct item *item)
@@ -47,7 +37,8 @@ static enum vitro_stage stage_of(struct rewriter *r, const struct item *item)
 		return VITRO_STAGE_ONCE;
 	if (!r->uses[r->node].live)
 		return VITRO_STAGE_SIDE;
-	if (item->kind == ITEM_COMPUTED && !r->fold)
+	if (item->kind == ITEM_SLOT || item->kind == ITEM_CONTROL ||
+	    (item->kind == ITEM_COMPUTED && !may_fold(r, item)))
 		return VITRO_STAGE_CALL;
 	for (int i = 0; i < item->n_operands; i++)
 		if (item_at(r, item->operands[i])->stage != VITRO_STAGE_ONCE)
@@ -55,8 +46,7 @@ static enum vitro_stage stage_of(struct rewriter *r, const struct item *item)
 	return VITRO_STAGE_ONCE;
 }
 
-/* @type is by value, as it often comes from an item, and items move. */
-static int add_item(struct rewriter *r, enum vitro_op op, struct vitro_type type,
+int add_item(struct rewriter *r, enum vitro_op op, struct vitro_type type,
 		    const union vitro_attrs *attrs, const int *operands, int n_operands)
 {
 	struct planner *p = r->p;
@@ -82,6 +72,10 @@ static int add_item(struct rewriter *r, enum vitro_op op, struct vitro_type type
 		.node = r->node,
 		.output = -1,
 		.tap = -1,
+		.home = -1,
+		.move = -1,
+		.serial = r->serial,
+		.last_reader = -1,
 		.group = -1,
 		.next = -1,
 		.buffer = -1,
@@ -98,18 +92,16 @@ static int add_convert(struct rewriter *r, int operand, enum vitro_dtype dtype)
 	return add_item(r, VITRO_OP_CONVERT, type, NULL, &operand, 1);
 }
 
-static int add_copy(struct rewriter *r, int operand)
+int add_copy(struct rewriter *r, int operand)
 {
 	return add_convert(r, operand, item_at(r, operand)->type.dtype);
 }
 
-static int add_row_major_copy(struct rewriter *r, int operand)
+int add_row_major_copy(struct rewriter *r, int operand)
 {
 	int copy = add_copy(r, operand);
-	struct item *item = item_at(r, copy);
 
-	order_row_major(item->order, item->type.rank);
-	item->pinned = true;
+	lay_out_row_major(item_at(r, copy));
 	return copy;
 }
 
@@ -123,11 +115,6 @@ static int add_identity(struct rewriter *r, const struct vitro_node *node, enum 
 	item->stage = stage_of(r, item);
 	item->fill = vitro_op_identity(combiner, node->type.dtype);
 	return index;
-}
-
-static bool is_empty(struct rewriter *r, int item)
-{
-	return item_at(r, item)->kind == ITEM_EMPTY;
 }
 
 /* A vector, broadcast: if it has to be in memory, it stays small. */
@@ -255,7 +242,23 @@ static int rewrite_contraction(struct rewriter *r, const struct vitro_node *node
 	return add_item(r, node->op, node->type, &node->attrs, operands, 2);
 }
 
-static int rewrite_node(struct rewriter *r, const struct vitro_node *node)
+/* The updates go into a copy of the data, which homes.c drops where the data is not needed again. */
+static int rewrite_scatter(struct rewriter *r, const struct vitro_node *node, int *operands)
+{
+	int copy = add_row_major_copy(r, operands[0]), scatter;
+
+	if (is_empty(r, operands[1]))
+		return copy;
+	operands[0] = copy;
+	if (item_at(r, copy)->stage == VITRO_STAGE_ONCE)
+		item_at(r, copy)->stage = VITRO_STAGE_CALL;
+	scatter = add_item(r, node->op, node->type, &node->attrs, operands, node->n_operands);
+	lay_out_row_major(item_at(r, scatter));
+	item_at(r, scatter)->home = copy;
+	return scatter;
+}
+
+int rewrite_node(struct rewriter *r, const struct vitro_node *node)
 {
 	int *operands = vitro_arena_alloc(&r->p->scratch, node->n_operands, sizeof(int));
 
@@ -273,6 +276,18 @@ static int rewrite_node(struct rewriter *r, const struct vitro_node *node)
 		return rewrite_iota(r, node);
 	case VITRO_OP_RESHAPE:
 		return rewrite_reshape(r, node, operands[0]);
+	case VITRO_OP_ALIAS:
+		return operands[0];
+	case VITRO_OP_SCATTER:
+		return rewrite_scatter(r, node, operands);
+	case VITRO_OP_SCAN:
+		if (node->type.shape[node->attrs.scan.axis] == 1)
+			return add_copy(r, operands[0]);
+		break;
+	case VITRO_OP_SORT:
+		if (node->type.shape[node->attrs.axis] == 1)
+			return add_identity(r, node, VITRO_OP_ADD);
+		break;
 	case VITRO_OP_CONCAT:
 		return rewrite_concat(r, node, operands);
 	case VITRO_OP_PAD:
@@ -290,125 +305,4 @@ static int rewrite_node(struct rewriter *r, const struct vitro_node *node)
 		break;
 	}
 	return add_item(r, node->op, node->type, &node->attrs, operands, node->n_operands);
-}
-
-static int look_through(const struct rewriter *r, int node, bool transposes)
-{
-	while (r->nodes[node].op == VITRO_OP_RESHAPE ||
-	       (transposes && r->nodes[node].op == VITRO_OP_TRANSPOSE))
-		node = r->nodes[node].operands[0];
-	return node;
-}
-
-/* Every value that could be asked for gets a tap, so that other questions find the same code. */
-static void mark_visible(struct rewriter *r)
-{
-	int count;
-	const struct vitro_origin *origins = vitro_graph_origins(r->p->plan->graph, &count);
-
-	for (int i = 0; i < count; i++)
-		for (int j = 0; j < origins[i].n_outputs; j++)
-			r->uses[look_through(r, origins[i].outputs[j].node, true)].visible = true;
-}
-
-static void mark_uses(struct rewriter *r)
-{
-	const struct vitro_plan *plan = r->p->plan;
-	int n_outputs;
-	const int *outputs = vitro_graph_outputs(plan->graph, &n_outputs);
-
-	/* A reshape keeps the bytes, so an output is stored as what went into it. */
-	for (int i = 0; i < n_outputs; i++)
-		r->uses[look_through(r, outputs[i], false)].live = true;
-	for (int i = 0; i < plan->n_taps; i++)
-		r->uses[plan->taps[i].node].needed = true;
-	for (int i = r->n_nodes - 1; i >= 0; i--) {
-		r->uses[i].needed |= r->uses[i].live;
-		for (int j = 0; j < r->nodes[i].n_operands; j++) {
-			r->uses[r->nodes[i].operands[j]].live |= r->uses[i].live;
-			r->uses[r->nodes[i].operands[j]].needed |= r->uses[i].needed;
-		}
-	}
-	if (plan->n_taps)
-		mark_visible(r);
-}
-
-/* What no kernel computes is read from its buffer by a side kernel. */
-static void attach_tap(struct rewriter *r, int tap)
-{
-	int index = r->uses[r->node].item;
-
-	if (is_empty(r, index))
-		return;
-	if (item_at(r, index)->kind != ITEM_COMPUTED) {
-		index = add_copy(r, index);
-		item_at(r, index)->stage = VITRO_STAGE_SIDE;
-	}
-	item_at(r, index)->tap = tap;
-	item_at(r, index)->visible = true;
-}
-
-static void attach_output(struct rewriter *r, int output)
-{
-	struct item *copy = item_at(r, add_row_major_copy(r, r->uses[r->node].item));
-
-	copy->output = output;
-	copy->stage = VITRO_STAGE_CALL;
-}
-
-/* For each node, the first of the taps or outputs at it; @next chains the outputs. */
-struct attachments {
-	int *tap;
-	int *output;
-	int *next;
-};
-
-static bool find_attachments(struct rewriter *r, struct attachments *at)
-{
-	const struct vitro_plan *plan = r->p->plan;
-	int n_outputs;
-	const int *outputs = vitro_graph_outputs(plan->graph, &n_outputs);
-
-	at->tap = vitro_arena_alloc(&r->p->scratch, r->n_nodes, sizeof(int));
-	at->output = vitro_arena_alloc(&r->p->scratch, r->n_nodes, sizeof(int));
-	at->next = vitro_arena_alloc(&r->p->scratch, n_outputs, sizeof(int));
-	if (!at->tap || !at->output || !at->next)
-		return false;
-	memset(at->tap, -1, r->n_nodes * sizeof(int));
-	memset(at->output, -1, r->n_nodes * sizeof(int));
-	for (int i = 0; i < plan->n_taps; i++)
-		at->tap[plan->taps[i].node] = i;
-	for (int i = n_outputs - 1; i >= 0; i--) {
-		int node = look_through(r, outputs[i], false);
-
-		at->next[i] = at->output[node];
-		at->output[node] = i;
-	}
-	return true;
-}
-
-int plan_rewrite(struct planner *p)
-{
-	struct rewriter r = { .p = p, .fold = vitro_pass_enabled(p->plan->ctx, "fold") };
-	struct attachments at;
-
-	r.nodes = vitro_graph_nodes(p->plan->graph, &r.n_nodes);
-	r.uses = vitro_arena_alloc(&p->scratch, r.n_nodes, sizeof(*r.uses));
-	if (!r.uses || !find_attachments(&r, &at))
-		return vitro_fail_memory(p->plan->ctx);
-	mark_uses(&r);
-
-	for (r.node = 0; r.node < r.n_nodes && !r.failed; r.node++) {
-		struct use *use = &r.uses[r.node];
-
-		if (!use->needed)
-			continue;
-		use->item = rewrite_node(&r, &r.nodes[r.node]);
-		item_at(&r, use->item)->visible = use->visible;
-		for (int i = at.output[r.node]; i >= 0; i = at.next[i])
-			attach_output(&r, i);
-		if (at.tap[r.node] >= 0)
-			attach_tap(&r, at.tap[r.node]);
-	}
-	return r.failed ? vitro_fail_memory(p->plan->ctx) : 0;
 }

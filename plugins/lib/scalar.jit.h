@@ -73,6 +73,27 @@ INLINE f32 odd_from_i64(i64 x)
 #ifdef HAS_F64
 DEFINE_FLOAT(f64, LIBM64)
 
+union double_word {
+	f64 f;
+	u64 u;
+};
+
+INLINE u64 bits_f64(f64 x)
+{
+	union double_word word;
+
+	word.f = x;
+	return word.u;
+}
+
+INLINE f64 from_bits_f64(u64 x)
+{
+	union double_word word;
+
+	word.u = x;
+	return word.f;
+}
+
 INLINE f32 odd_from_f64(f64 x)
 {
 	f32 near = (f32)x;

@@ -39,6 +39,8 @@ static void choose_order(struct builder *b)
 
 	if (!anchor)
 		memcpy(b->order, leader(b)->order, sizeof(b->order));
+	else if (anchor->op == VITRO_OP_SCATTER)
+		order_row_major(b->order, VITRO_MAX_RANK);
 	else if (anchor->op == VITRO_OP_CONV && !is_depthwise(anchor))
 		order_channels_last(b->order, anchor->type.rank);
 	else if (anchor->op == VITRO_OP_MATMUL ||
@@ -63,15 +65,10 @@ static void add_parallel_dims(struct builder *b, const struct vitro_type *type, 
 	b->kernel.n_parallel = b->kernel.n_dims;
 }
 
-static void lay_out_reduce(struct builder *b)
+static void add_folded_axes(struct builder *b, uint32_t axes)
 {
 	const struct vitro_type *rows = &operand_of(b->p, b->anchor, 0)->type;
-	uint32_t axes = b->anchor->attrs->reduce.axes;
-	int first = __builtin_ctz(axes);
 
-	b->kernel.form = VITRO_FORM_REDUCE;
-	b->kernel.chunk = b->anchor->chunk;
-	add_dim(b, first, b->anchor->type.shape[first], 1);
 	add_parallel_dims(b, rows, axes);
 	for (int i = 0; i < rows->rank; i++) {
 		if (axes & 1U << i)
@@ -79,6 +76,35 @@ static void lay_out_reduce(struct builder *b)
 		if (rows->shape[b->order[i]] > 1)
 			b->kernel.along_rows = axes & 1U << b->order[i];
 	}
+}
+
+static void lay_out_reduce(struct builder *b)
+{
+	uint32_t axes = b->anchor->attrs->reduce.axes;
+	int first = __builtin_ctz(axes);
+
+	b->kernel.form = VITRO_FORM_REDUCE;
+	b->kernel.chunk = b->anchor->chunk;
+	add_dim(b, first, b->anchor->type.shape[first], 1);
+	add_folded_axes(b, axes);
+}
+
+static void lay_out_along_axis(struct builder *b)
+{
+	bool scan = b->anchor->op == VITRO_OP_SCAN;
+
+	b->kernel.form = scan ? VITRO_FORM_SCAN : VITRO_FORM_SORT;
+	add_folded_axes(b, 1U << (scan ? b->anchor->attrs->scan.axis : b->anchor->attrs->axis));
+}
+
+static void lay_out_scatter(struct builder *b)
+{
+	b->kernel.form = VITRO_FORM_SCATTER;
+	add_parallel_dims(b, &operand_of(b->p, b->anchor, 1)->type, 0);
+	for (int d = 0; d < b->kernel.n_dims; d++)
+		for (int axis = 0; axis < b->anchor->type.rank; axis++)
+			if (b->anchor->attrs->scatter.follows[axis] == b->axis[d])
+				b->kernel.apart |= 1U << d;
 }
 
 /* A convolution folds its channels and its window in the order that the data lies in memory. */
@@ -114,11 +140,24 @@ static void lay_out_matmul(struct builder *b)
 void space_lay_out(struct builder *b)
 {
 	b->group_dim = -1;
+	if (b->p->items[b->group->first].serial >= 0) {
+		b->kernel.form = VITRO_FORM_SERIAL;
+		order_row_major(b->order, VITRO_MAX_RANK);
+		return;
+	}
+	if (b->anchor && b->anchor->kind == ITEM_CONTROL) {
+		b->kernel.form = VITRO_FORM_CONTROL;
+		return;
+	}
 	choose_order(b);
 	if (!b->anchor)
 		add_parallel_dims(b, &leader(b)->type, 0);
 	else if (b->anchor->op == VITRO_OP_REDUCE)
 		lay_out_reduce(b);
+	else if (b->anchor->op == VITRO_OP_SCATTER)
+		lay_out_scatter(b);
+	else if (is_opaque(b->anchor))
+		lay_out_along_axis(b);
 	else if (b->anchor->op == VITRO_OP_MATMUL)
 		lay_out_matmul(b);
 	else

@@ -29,6 +29,7 @@
 #define LANES_BETWEEN(low, high) ((LANE_NUMBERS >= (int)(low)) & (LANE_NUMBERS < (int)(high)))
 #define CONVERT(v, T) __builtin_convertvector(v, T)
 #define MASK(test) CONVERT(test, i32x)
+#define COUNTS(shift, width) MASK(((shift) >= 0) & ((shift) < width))
 
 /* Each lane changes places with the one @distance away. */
 #define SWAP(v, distance) __builtin_shufflevector(v, v, ALL_OF(SWAPPED, distance))
