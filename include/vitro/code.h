@@ -25,6 +25,7 @@ struct vitro_launch {
 	int unit_size; /* the work items of a group */
 	double cost; /* a rough count of cycles on one core */
 	size_t scratch; /* bytes that each worker needs for itself */
+	const char *lowering; /* the name of the one that made it */
 	int jump; /* of a marker: the launch that control may go to instead of the next */
 	const void *call; /* the backend's own, such as a library call */
 };
@@ -52,6 +53,9 @@ VITRO_API void vitro_code_clear(struct vitro_code *code);
 
 /* Write the routines from @first up to @end, after the helpers that they need. */
 VITRO_API int vitro_code_write(const struct vitro_code *code, int first, int end, FILE *out);
+
+/* For a backend's show(): the stage "plan", "source" or "memory". */
+VITRO_API int vitro_code_show(const struct vitro_code *code, const char *stage, FILE *out);
 
 /* Whether a launch runs when compiling, and whether in each call. */
 VITRO_API bool vitro_launch_runs_once(const struct vitro_launch *launch);

@@ -86,7 +86,7 @@ int cpu_compiler_find(struct cpu_compiler *compiler, struct vitro_plugin *plugin
 		      const struct cpu_isa *isa)
 {
 	const char *name = vitro_param_string(plugin, "cc"), *argv[ARGV_LIMIT];
-	struct stat status;
+	struct stat status = { 0 };
 	size_t size;
 	FILE *identity;
 

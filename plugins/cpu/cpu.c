@@ -71,6 +71,21 @@ static void cpu_close(struct vitro_device *base)
 	free(device);
 }
 
+static const struct vitro_code *code_of(struct vitro_executable *executable)
+{
+	return &vitro_container_of(executable, struct cpu_executable, base)->code;
+}
+
+static bool cpu_may_alias(struct vitro_executable *executable, int input, int output)
+{
+	return vitro_code_may_alias(code_of(executable), input, output);
+}
+
+static int cpu_show(struct vitro_executable *executable, const char *stage, FILE *out)
+{
+	return vitro_code_show(code_of(executable), stage, out);
+}
+
 static const struct vitro_pass passes[] = {
 	VITRO_PLAN_PASSES,
 	{ "tile", "multiply matrices and convolve in register tiles, on packed operands" },
@@ -90,12 +105,14 @@ static const struct vitro_backend_ops backend = {
 	.destroy = cpu_destroy,
 	.launch = cpu_launch,
 	.may_alias = cpu_may_alias,
+	.show = cpu_show,
 };
 
 static int cpu_init(struct vitro_plugin *plugin)
 {
 	static const struct vitro_lowering_ops *const lowerings[] = {
-		&cpu_blocks, &cpu_columns, &cpu_rows, &cpu_product, &cpu_winograd, &cpu_ordered, &cpu_serial,
+		&cpu_blocks,   &cpu_columns, &cpu_rows,	  &cpu_product,
+		&cpu_winograd, &cpu_ordered, &cpu_serial,
 	};
 	int status = vitro_register_backend(plugin, &backend);
 

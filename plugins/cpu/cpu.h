@@ -105,7 +105,6 @@ void cpu_binary_clear(struct cpu_binary *binary);
 struct vitro_executable *cpu_compile(struct vitro_device *device, const struct vitro_graph *graph,
 				     const struct vitro_tap *taps, int n_taps);
 void cpu_destroy(struct vitro_executable *executable);
-bool cpu_may_alias(struct vitro_executable *executable, int input, int output);
 
 /* launch.c */
 int cpu_run_step(struct cpu_step *step);

@@ -271,8 +271,3 @@ void cpu_destroy(struct vitro_executable *executable)
 	free(x->faults.items);
 	free(x);
 }
-
-bool cpu_may_alias(struct vitro_executable *executable, int input, int output)
-{
-	return vitro_code_may_alias(&vitro_container_of(executable, struct cpu_executable, base)->code, input, output);
-}

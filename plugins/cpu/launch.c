@@ -40,7 +40,8 @@ int cpu_act(struct cpu_frame *frame, int index, void *data)
 	struct cpu_executable *x = step_of(frame)->executable;
 
 	if (insn->kind == VITRO_INSN_CONTROL)
-		x->status = vitro_flow_act(&x->flow, insn->op, insn->node, (void *[]){ data, NULL });
+		x->status =
+			vitro_flow_act(&x->flow, insn->op, insn->node, (void *[]){ data, NULL });
 	else
 		x->status = show_scalar(x, &kernel->taps[insn->tap], data);
 	return x->status;

@@ -126,7 +126,8 @@ static bool scatters_rows(const struct vitro_kernel *kernel)
 	for (int i = 0; i < kernel->n_insns; i++) {
 		const struct vitro_insn *insn = &kernel->insns[i];
 
-		if (insn->kind == VITRO_INSN_OFFSET && kernel->insns[insn->operands[0]].at.stride[last])
+		if (insn->kind == VITRO_INSN_OFFSET &&
+		    kernel->insns[insn->operands[0]].at.stride[last])
 			return false;
 	}
 	return true;
@@ -181,7 +182,8 @@ static int lower_ordered(const struct vitro_kernel *kernel, struct vitro_code *c
 {
 	if (kernel->form == VITRO_FORM_SCAN)
 		return lower_scan(kernel, code);
-	return kernel->form == VITRO_FORM_SORT ? lower_sort(kernel, code) : lower_scatter(kernel, code);
+	return kernel->form == VITRO_FORM_SORT ? lower_sort(kernel, code) :
+						 lower_scatter(kernel, code);
 }
 
 const struct vitro_lowering_ops cpu_ordered = {

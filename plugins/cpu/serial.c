@@ -21,7 +21,8 @@ static void emit_act(struct vitro_emitter *e, int index, const char *data)
 static void emit_exchange(struct vitro_emitter *e, int index, int value, bool receives)
 {
 	enum vitro_dtype dtype = e->kernel->insns[value].dtype;
-	const char *name = vitro_emit_name(e, value), *stored = vitro_emit_text(e, "stored%d", index);
+	const char *name = vitro_emit_name(e, value),
+		   *stored = vitro_emit_text(e, "stored%d", index);
 
 	vitro_emit(e, "%s %s = %s;", vitro_storage_type(dtype), stored,
 		   vitro_emit_to_storage(e, dtype, name));

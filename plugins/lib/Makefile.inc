@@ -39,6 +39,7 @@ plugins_lib_libvitro_compiler_la_SOURCES = \
 	plugins/lib/rewrite-graph.c \
 	plugins/lib/rewrite.c \
 	plugins/lib/rewriter.h \
+	plugins/lib/show.c \
 	plugins/lib/space.c \
 	$(preludes)
 plugins_lib_libvitro_compiler_la_CFLAGS = $(AM_CFLAGS) $(XXHASH_CFLAGS) $(embed_cflags)

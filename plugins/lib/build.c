@@ -179,7 +179,8 @@ static struct vitro_affine element_of(const struct builder *b, const struct item
 {
 	int64_t strides[VITRO_MAX_RANK];
 
-	vitro_type_strides(&(item->op == VITRO_OP_SCATTER ? operand_of(b->p, item, 1) : item)->type, strides);
+	vitro_type_strides(&(item->op == VITRO_OP_SCATTER ? operand_of(b->p, item, 1) : item)->type,
+			   strides);
 	return space_affine(b, 0, strides, item->inner);
 }
 
@@ -236,7 +237,8 @@ static int add_concat(struct builder *b, const struct item *item)
 }
 
 /* The load of a gather, or of what a scatter updates. Index operands start at @next_index. */
-static struct vitro_insn indexed_load(struct builder *b, const struct item *item, const int *follows, int next_index)
+static struct vitro_insn indexed_load(struct builder *b, const struct item *item,
+				      const int *follows, int next_index)
 {
 	const struct item *data = operand_of(b->p, item, 0);
 	int64_t strides[VITRO_MAX_RANK] = { 0 };
@@ -292,7 +294,8 @@ static void add_scatter(struct builder *b, struct item *item)
 /* Of a scan or a sort. */
 static int add_running_fold(struct builder *b, const struct item *item)
 {
-	struct vitro_insn fold = insn_for(item, VITRO_INSN_FOLD, vitro_dtype_widened(item->type.dtype));
+	struct vitro_insn fold =
+		insn_for(item, VITRO_INSN_FOLD, vitro_dtype_widened(item->type.dtype));
 
 	fold.op = item->op == VITRO_OP_SCAN ? item->attrs->scan.combiner : item->op;
 	fold.operands[0] = add_operand(b, item, 0);
@@ -488,7 +491,9 @@ static int build_kernel(struct builder *b, const struct group *group)
 	b->group = group;
 	b->anchor = group->anchor >= 0 ? &p->items[group->anchor] : NULL;
 	*k = (struct vitro_kernel){
-		.stage = p->items[p->items[group->first].serial < 0 ? group->first : group->position].stage,
+		.stage =
+			p->items[p->items[group->first].serial < 0 ? group->first : group->position]
+				.stage,
 		.node = (b->anchor ?: &p->items[group->first])->node,
 		.insns = k->insns,
 		.args = k->args,

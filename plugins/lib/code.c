@@ -18,6 +18,7 @@ struct known_routine {
 
 struct vitro_code_builder {
 	const char *backend;
+	const char *lowering; /* at work */
 	const struct vitro_lowering_ops **lowerings;
 	void *known; /* a search tree of struct known_routine */
 	int routine_capacity;
@@ -156,6 +157,7 @@ int vitro_code_add_launch(struct vitro_code *code, const struct vitro_launch *la
 	if (!added)
 		return vitro_fail_memory(code->plan->ctx);
 	*added = *launch;
+	added->lowering = code->builder->lowering;
 	return 0;
 }
 
@@ -176,6 +178,18 @@ int vitro_code_end(struct vitro_code *code, const struct vitro_launch *launch)
 	return vitro_code_add_launch(code, &whole);
 }
 
+static int apply(const struct vitro_lowering_ops *ops, const struct vitro_kernel *kernel,
+		 struct vitro_code *code)
+{
+	const char *outer = code->builder->lowering;
+	int status;
+
+	code->builder->lowering = ops->name;
+	status = ops->lower(kernel, code);
+	code->builder->lowering = outer;
+	return status;
+}
+
 int vitro_code_lower(struct vitro_code *code, const struct vitro_kernel *kernel)
 {
 	int count;
@@ -185,7 +199,7 @@ int vitro_code_lower(struct vitro_code *code, const struct vitro_kernel *kernel)
 		return vitro_code_add_launch(code, &(struct vitro_launch){ kernel, .routine = -1 });
 	for (const struct vitro_lowering_ops **ops = code->builder->lowerings; *ops; ops++)
 		if ((*ops)->claims(kernel, code))
-			return (*ops)->lower(kernel, code);
+			return apply(*ops, kernel, code);
 	return vitro_fail(code->plan->ctx, VITRO_EUNSUPPORTED,
 			  "backend '%s' has no lowering for %s", code->builder->backend,
 			  vitro_op_info(nodes[kernel->node].op)->name);
@@ -259,7 +273,7 @@ static void keep_key(void *key)
 int vitro_code_build(struct vitro_code *code, const char *backend)
 {
 	struct vitro_context *ctx = code->plan->ctx;
-	struct vitro_code_builder builder = { backend, vitro_lowerings(ctx, backend) };
+	struct vitro_code_builder builder = { backend, .lowerings = vitro_lowerings(ctx, backend) };
 	locale_t plain, callers;
 	int status;
 

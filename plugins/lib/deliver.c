@@ -49,7 +49,8 @@ int vitro_faults_check(const struct vitro_plan *plan, const struct vitro_faults 
 	for (int i = 0; i < faults->count; i++) {
 		const struct vitro_fault *fault = &faults->items[i];
 
-		if (!fault->insn->side && fault->insn >= kernel->insns && fault->insn < kernel->insns + kernel->n_insns &&
+		if (!fault->insn->side && fault->insn >= kernel->insns &&
+		    fault->insn < kernel->insns + kernel->n_insns &&
 		    (!first || comes_before(fault, first)))
 			first = fault;
 	}
@@ -119,7 +120,8 @@ static int deliver_empty(const struct vitro_plan *plan, struct vitro_run *run, i
 		const struct vitro_tap *tap = &plan->taps[i];
 		struct vitro_tensor *empty;
 
-		if (tap->block != block || tap->node < 0 || vitro_type_count(&nodes[tap->node].type))
+		if (tap->block != block || tap->node < 0 ||
+		    vitro_type_count(&nodes[tap->node].type))
 			continue;
 		empty = vitro_tensor_new(plan->ctx, &nodes[tap->node].type);
 		if (!empty)
@@ -153,7 +155,8 @@ int vitro_flow_act(struct vitro_flow *flow, enum vitro_op op, int node, void *co
 		return vitro_run_pop(flow->run, node, operands[0], operands[1]);
 	if (flow->faults->count)
 		forget_faults(flow->plan, flow->faults, node);
-	return vitro_run_enter(flow->run, node, flow->iteration) ?: deliver_empty(flow->plan, flow->run, node);
+	return vitro_run_enter(flow->run, node, flow->iteration) ?:
+		       deliver_empty(flow->plan, flow->run, node);
 }
 
 int vitro_flow_step(struct vitro_flow *flow, const struct vitro_launch *launch, int index,

@@ -281,7 +281,8 @@ void vitro_emit_insn(struct vitro_emitter *e, int index)
 		return;
 	}
 	if (insn->kind == VITRO_INSN_ASSIGN) {
-		vitro_emit(e, "%s = %s;", vitro_emit_name(e, insn->operands[1]), vitro_emit_name(e, insn->operands[0]));
+		vitro_emit(e, "%s = %s;", vitro_emit_name(e, insn->operands[1]),
+			   vitro_emit_name(e, insn->operands[0]));
 		return;
 	}
 	if (insn->kind == VITRO_INSN_COMPUTE && vitro_insn_can_fault(insn))

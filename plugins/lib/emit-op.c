@@ -51,9 +51,12 @@ static const struct rule {
 	{ VITRO_OP_ABS, INT, "$a", "$a" },
 	{ VITRO_OP_MAX, INT, "$a < $b ? $b : $a", "select_$T(MASK($a < $b), $b, $a)" },
 	{ VITRO_OP_MIN, INT, "$a < $b ? $a : $b", "select_$T(MASK($a < $b), $a, $b)" },
-	{ VITRO_OP_SHL, INT, "($T)(($U)$b < $B ? ($U)$a << $b : 0)", "select_$T(COUNTS($b, $B), $a << ($b & ($B - 1)), $a & 0)" },
-	{ VITRO_OP_SHR, SIGNED, "($T)($a >> (($U)$b < $B ? $b : $B - 1))", "$a >> select_$T(COUNTS($b, $B), $b, ($b & 0) + ($B - 1))" },
-	{ VITRO_OP_SHR, INT, "($T)($b < $B ? $a >> $b : 0)", "select_$T(COUNTS($b, $B), $a >> ($b & ($B - 1)), $a & 0)" },
+	{ VITRO_OP_SHL, INT, "($T)(($U)$b < $B ? ($U)$a << $b : 0)",
+	  "select_$T(COUNTS($b, $B), $a << ($b & ($B - 1)), $a & 0)" },
+	{ VITRO_OP_SHR, SIGNED, "($T)($a >> (($U)$b < $B ? $b : $B - 1))",
+	  "$a >> select_$T(COUNTS($b, $B), $b, ($b & 0) + ($B - 1))" },
+	{ VITRO_OP_SHR, INT, "($T)($b < $B ? $a >> $b : 0)",
+	  "select_$T(COUNTS($b, $B), $a >> ($b & ($B - 1)), $a & 0)" },
 
 	{ VITRO_OP_NOT, BOOL | INT, "($T)~$a", "~$a" },
 	{ VITRO_OP_AND, BOOL | INT, "$a & $b", "$a & $b" },
@@ -303,9 +306,12 @@ const char *emit_bitcast(struct vitro_emitter *e, enum vitro_dtype from, enum vi
 		value = vitro_emit_text(e, "canonical_%s(%s)", vitro_emit_type(e, from), value);
 	value = vitro_emit_to_storage(e, from, value);
 	if (e->dialect->lanes)
-		return vitro_emit_from_storage(e, to, vitro_emit_text(e, "(%sx)(%s)", target, value));
+		return vitro_emit_from_storage(e, to,
+					       vitro_emit_text(e, "(%sx)(%s)", target, value));
 	if (source[0] == 'f')
 		value = vitro_emit_text(e, "bits_%s(%s)", source, value);
 	return vitro_emit_from_storage(
-		e, to, vitro_emit_text(e, target[0] == 'f' ? "from_bits_%s(%s)" : "(%s)(%s)", target, value));
+		e, to,
+		vitro_emit_text(e, target[0] == 'f' ? "from_bits_%s(%s)" : "(%s)(%s)", target,
+				value));
 }

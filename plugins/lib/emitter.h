@@ -31,6 +31,7 @@ const char *emit_op(struct vitro_emitter *e, enum vitro_op op, enum vitro_dtype 
 		    const char *const operands[3]);
 const char *emit_convert(struct vitro_emitter *e, enum vitro_dtype from, enum vitro_dtype to,
 			 const char *value);
-const char *emit_bitcast(struct vitro_emitter *e, enum vitro_dtype from, enum vitro_dtype to, const char *value);
+const char *emit_bitcast(struct vitro_emitter *e, enum vitro_dtype from, enum vitro_dtype to,
+			 const char *value);
 
 #endif

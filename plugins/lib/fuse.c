@@ -32,7 +32,8 @@ static enum vitro_dtype sum_type(const struct item *item)
 {
 	if (item->op != VITRO_OP_REDUCE || vitro_dtype_kind(item->type.dtype) != VITRO_KIND_FLOAT)
 		return 0;
-	if (item->attrs->reduce.combiner != VITRO_OP_ADD && item->attrs->reduce.combiner != VITRO_OP_MUL)
+	if (item->attrs->reduce.combiner != VITRO_OP_ADD &&
+	    item->attrs->reduce.combiner != VITRO_OP_MUL)
 		return 0;
 	return vitro_dtype_widened(item->type.dtype);
 }
@@ -233,7 +234,8 @@ static void place_stages(struct planner *p, bool side, bool fuse)
 			i = place_serial(p, i);
 		} else if (item->serial >= 0 || (item->stage == VITRO_STAGE_SIDE) != side) {
 			continue;
-		} else if (item->kind == ITEM_CONTROL || (item->kind == ITEM_COMPUTED && is_opaque(item))) {
+		} else if (item->kind == ITEM_CONTROL ||
+			   (item->kind == ITEM_COMPUTED && is_opaque(item))) {
 			place_alone(p, i);
 		} else if (item->kind == ITEM_COMPUTED) {
 			place(p, i, fuse);

@@ -65,7 +65,8 @@ static void scatter_in_place(struct planner *p, struct item *scatter)
 {
 	struct item *copy = operand_of(p, scatter, 0), *root = root_of(p, operand_of(p, copy, 0));
 
-	if (is_plain_copy(p, copy) && root->last_reader == copy->group && is_renewed(p, root, copy)) {
+	if (is_plain_copy(p, copy) && root->last_reader == copy->group &&
+	    is_renewed(p, root, copy)) {
 		copy->home = root - p->items;
 		drop(p, copy);
 	}
@@ -74,7 +75,8 @@ static void scatter_in_place(struct planner *p, struct item *scatter)
 }
 
 /* Whether the kernel of @next reads the carry only at the element that it is about to write. */
-static bool reads_in_place(const struct planner *p, const struct item *next, const struct item *carry)
+static bool reads_in_place(const struct planner *p, const struct item *next,
+			   const struct item *carry)
 {
 	for (int index = group_of(p, next)->first; index >= 0; index = p->items[index].next) {
 		const struct item *item = &p->items[index];

@@ -162,7 +162,9 @@ static void settle_copy(struct planner *p, struct item *copy, bool pinning)
 	bool reshapes = copy[1].op == VITRO_OP_RESHAPE;
 	int64_t strides[VITRO_MAX_RANK];
 
-	copy->kind = (reshapes ? reshape_strides(from, &copy[1].type, strides) : is_dense(from)) ? ITEM_VIEW : ITEM_COMPUTED;
+	copy->kind = (reshapes ? reshape_strides(from, &copy[1].type, strides) : is_dense(from)) ?
+			     ITEM_VIEW :
+			     ITEM_COMPUTED;
 	if (!pinning || !reshapes)
 		return;
 	if (copy->kind == ITEM_COMPUTED)

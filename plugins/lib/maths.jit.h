@@ -200,12 +200,16 @@ typedef f32x f32r;
 #else
 #define FULL_LANES 4
 #endif
-#define SLEEF_F32(name, ...) ({ f32r full = SLEEF(name, f, FULL_LANES)(__VA_ARGS__); SWAP(full, 0); })
+#define SLEEF_F32(name, ...)                                         \
+	({                                                           \
+		f32r full = SLEEF(name, f, FULL_LANES)(__VA_ARGS__); \
+		SWAP(full, 0);                                       \
+	})
 
-#define DEFINE_SLEEF_F32(name) \
-	f32r SLEEF(name, f, FULL_LANES)(f32r); \
-	INLINE f32x name##_f32x(f32x x) \
-	{ \
+#define DEFINE_SLEEF_F32(name)                   \
+	f32r SLEEF(name, f, FULL_LANES)(f32r);   \
+	INLINE f32x name##_f32x(f32x x)          \
+	{                                        \
 		return SLEEF_F32(name, FULL(x)); \
 	}
 #define DEFINE_SLEEF_F64(name)                                           \

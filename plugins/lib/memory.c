@@ -155,7 +155,8 @@ static int compare_ends(const void *a, const void *b)
 }
 
 /* @ending has room for all buffers, and NULL after them. */
-static int place_all(struct vitro_code *code, struct heap *heaps, const struct vitro_buffer **ending)
+static int place_all(struct vitro_code *code, struct heap *heaps,
+		     const struct vitro_buffer **ending)
 {
 	const struct vitro_plan *plan = code->plan;
 	int count = 0;
@@ -184,7 +185,8 @@ int plan_memory(struct vitro_code *code)
 	for (int i = 0; gaps && i < VITRO_REGION_COUNT; i++)
 		heaps[i] = (struct heap){ .gaps = gaps + i * room };
 	find_uses(code);
-	status = gaps && ending ? place_all(code, heaps, ending) : vitro_fail_memory(code->plan->ctx);
+	status = gaps && ending ? place_all(code, heaps, ending) :
+				  vitro_fail_memory(code->plan->ctx);
 	free(ending);
 	free(gaps);
 	return status;

@@ -141,7 +141,8 @@ static inline int group_order(const struct group *a, const struct group *b)
 /* It has a kernel to itself, which no tap is in. */
 static inline bool is_opaque(const struct item *item)
 {
-	return item->op == VITRO_OP_SCAN || item->op == VITRO_OP_SORT || item->op == VITRO_OP_SCATTER;
+	return item->op == VITRO_OP_SCAN || item->op == VITRO_OP_SORT ||
+	       item->op == VITRO_OP_SCATTER;
 }
 
 /* One output channel in each group leaves no product of matrices. */

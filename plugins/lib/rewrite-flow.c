@@ -26,8 +26,9 @@ static bool fits_serial_kernel(const struct rewriter *r, int index)
 	case VITRO_OP_CONSTANT:
 		return vitro_type_count(&node->type);
 	case VITRO_OP_GATHER: /* its data must be in memory */
-		return is_scalar(r, index) && (r->nodes[node->operands[0]].op == VITRO_OP_CONSTANT ||
-					       r->nodes[node->operands[0]].scope < 0) &&
+		return is_scalar(r, index) &&
+		       (r->nodes[node->operands[0]].op == VITRO_OP_CONSTANT ||
+			r->nodes[node->operands[0]].scope < 0) &&
 		       vitro_type_count(&r->nodes[node->operands[0]].type) > 1;
 	case VITRO_OP_REDUCE:
 		return is_scalar(r, node->operands[0]);
@@ -66,7 +67,7 @@ void count_bulky_nodes(struct rewriter *r)
 }
 
 /* The needed nodes of @op, from @first on, that stand together. */
-#define for_each_needed(i, r, first, wanted)                                   \
+#define for_each_needed(i, r, first, wanted)                                     \
 	for (int i = first; i < (r)->n_nodes && (r)->nodes[i].op == wanted; i++) \
 		if ((r)->uses[i].needed)
 

@@ -47,7 +47,7 @@ static enum vitro_stage stage_of(struct rewriter *r, const struct item *item)
 }
 
 int add_item(struct rewriter *r, enum vitro_op op, struct vitro_type type,
-		    const union vitro_attrs *attrs, const int *operands, int n_operands)
+	     const union vitro_attrs *attrs, const int *operands, int n_operands)
 {
 	struct planner *p = r->p;
 	union vitro_attrs *own_attrs = vitro_arena_alloc(&p->scratch, 1, sizeof(*attrs));
