@@ -27,6 +27,20 @@ core_libvitro_la_SOURCES = \
 	core/loader.c \
 	core/log.c \
 	core/mapping.c \
+	core/numpy/apply.c \
+	core/numpy/args.c \
+	core/numpy/call.h \
+	core/numpy/creation.c \
+	core/numpy/elementwise.c \
+	core/numpy/flow.c \
+	core/numpy/formula.h \
+	core/numpy/formulas.c \
+	core/numpy/index.c \
+	core/numpy/network.c \
+	core/numpy/promote.c \
+	core/numpy/random.c \
+	core/numpy/reductions.c \
+	core/numpy/shapes.c \
 	core/observer.c \
 	core/op-table.c \
 	core/ops.c \
@@ -35,6 +49,7 @@ core_libvitro_la_SOURCES = \
 	core/probes.c \
 	core/program-file.c \
 	core/program.c \
+	core/provenance.c \
 	core/recompute.c \
 	core/registry.c \
 	core/scalar.c \

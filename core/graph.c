@@ -37,6 +37,8 @@ void vitro_graph_free(struct vitro_graph *graph)
 		free(graph->stacks[i].users.items);
 	free(graph->stacks);
 	free(graph->carries.items);
+	free(graph->literals);
+	free(graph->input_names);
 	free(graph->groups);
 	free(graph->origin_outputs.items);
 	free(graph->origin_inputs.items);
@@ -49,6 +51,37 @@ void vitro_graph_free(struct vitro_graph *graph)
 	free(graph->cause);
 	vitro_arena_clear(&graph->arena);
 	free(graph);
+}
+
+struct graph_mark graph_mark(const struct vitro_graph *graph)
+{
+	return (struct graph_mark){
+		graph->n_nodes,	 graph->inputs.count, graph->n_origins,
+		graph->n_groups, graph->n_stacks,     graph->carries.count,
+		graph->block,	 graph->scope,	      graph->depth,
+	};
+}
+
+/* Forgets all that was added since @mark. No scope or origin that was open then may have ended. */
+void graph_rewind(struct vitro_graph *graph, const struct graph_mark *mark)
+{
+	while (graph->n_nodes > mark->n_nodes) {
+		const struct vitro_node *node = &graph->nodes[--graph->n_nodes];
+
+		if (node->op == VITRO_OP_CONSTANT)
+			vitro_tensor_unref(node->attrs.constant);
+		else if (node->op == VITRO_OP_PUSH || node->op == VITRO_OP_POP)
+			graph->stacks[node->attrs.stack].users.count--;
+	}
+	while (graph->n_stacks > mark->n_stacks)
+		free(graph->stacks[--graph->n_stacks].users.items);
+	graph->inputs.count = mark->n_inputs;
+	graph->n_origins = graph->origin_starts.count = mark->n_origins;
+	graph->n_groups = mark->n_groups;
+	graph->carries.count = mark->n_loops;
+	graph->block = mark->block;
+	graph->scope = mark->scope;
+	graph->depth = mark->depth;
 }
 
 struct vitro_context *vitro_graph_context(const struct vitro_graph *graph)

@@ -70,6 +70,32 @@ struct vitro_graph {
 	int groups_capacity;
 	int group_depth;
 	struct vitro_group open_group;
+
+	const char **input_names; /* by position; some may be NULL */
+	int n_input_names;
+	int input_names_capacity;
+
+	struct vitro_arg *literals; /* as they were written, for the weak values that number them */
+	int n_literals;
+	int literals_capacity;
+};
+
+/* How far a graph had got. */
+struct graph_mark {
+	int n_nodes;
+	int n_inputs;
+	int n_origins;
+	int n_groups;
+	int n_stacks;
+	int n_loops; /* that were open */
+	int block;
+	int scope;
+	int depth;
+};
+
+/* "; the 3 comes from axis 1 of input 'x'", to end a message with. It may be empty. */
+struct explanation {
+	char text[1024];
 };
 
 static inline const struct vitro_type *operand_type(const struct vitro_graph *graph,
@@ -89,6 +115,16 @@ bool graph_list_add(struct vitro_graph *graph, struct node_list *list, int node)
 bool graph_start_node(struct vitro_graph *graph, struct vitro_node *node, enum vitro_op op,
 		      const vitro_value *operands, int n_operands);
 vitro_value graph_append(struct vitro_graph *graph, const struct vitro_node *checked);
+struct graph_mark graph_mark(const struct vitro_graph *graph);
+void graph_rewind(struct vitro_graph *graph, const struct graph_mark *mark);
+
+/* provenance.c. A mismatch is between axes counted from the end, less those of @a in @excused. */
+struct explanation explain_size(vitro_value value, int axis);
+struct explanation explain_sizes(vitro_value a, int a_axis, vitro_value b, int b_axis);
+struct explanation explain_shape(vitro_value value);
+struct explanation explain_mismatch(vitro_value a, vitro_value b, uint32_t excused, bool stretches);
+const char *input_name(const struct vitro_graph *graph, int position);
+void name_input(struct vitro_graph *graph, int position, const char *name);
 
 /* control.c */
 bool scope_is_open(const struct vitro_graph *graph, int scope);
@@ -109,5 +145,8 @@ int node_apply_rule(const struct vitro_graph *graph, struct vitro_node *node,
 
 /* ops.c: makes @axis of @x count from 0, or fails the graph. */
 bool resolve_axis(vitro_value x, int *axis);
+bool join_shapes(struct vitro_type *shape, const struct vitro_type *type);
+vitro_value add_unit_axes(vitro_value x, int before, int after);
+vitro_value as_indices(vitro_value indices);
 
 #endif

@@ -83,7 +83,7 @@ vitro_value vitro_iota(struct vitro_graph *graph, const struct vitro_type *type,
 }
 
 /* Grows @shape to cover @type as well, aligned at the last axis. False if they clash. */
-static bool join_shapes(struct vitro_type *shape, const struct vitro_type *type)
+bool join_shapes(struct vitro_type *shape, const struct vitro_type *type)
 {
 	struct vitro_type joined = shape->rank >= type->rank ? *shape : *type;
 	const struct vitro_type *shorter = shape->rank >= type->rank ? type : shape;
@@ -97,6 +97,16 @@ static bool join_shapes(struct vitro_type *shape, const struct vitro_type *type)
 	}
 	*shape = joined;
 	return true;
+}
+
+/* Why operand @last does not broadcast with those before it. */
+static struct explanation explain_broadcast(const vitro_value *operands, int last)
+{
+	struct explanation explanation = { "" };
+
+	for (int i = 0; i < last && !explanation.text[0]; i++)
+		explanation = explain_mismatch(operands[i], operands[last], 0, true);
+	return explanation;
 }
 
 static vitro_value elementwise(enum vitro_op op, vitro_value *operands, int count)
@@ -114,9 +124,10 @@ static vitro_value elementwise(enum vitro_op op, vitro_value *operands, int coun
 		struct vitro_type type = vitro_value_type(operands[i]);
 
 		if (!join_shapes(&shape, &type))
-			return refuse_value(first, "%s cannot broadcast %s with %s", info->name,
+			return refuse_value(first, "%s cannot broadcast %s with %s%s", info->name,
 					    vitro_type_name(&shape).text,
-					    vitro_type_name(&type).text);
+					    vitro_type_name(&type).text,
+					    explain_broadcast(operands, i).text);
 	}
 	for (int i = 0; i < count; i++)
 		operands[i] = vitro_broadcast(operands[i], shape.rank, shape.shape);
@@ -166,7 +177,7 @@ vitro_value vitro_transpose(vitro_value x, const int *perm)
 }
 
 /* Puts @before axes of size 1 ahead of those of @x, and @after behind. The caller bounds them. */
-static vitro_value add_unit_axes(vitro_value x, int before, int after)
+vitro_value add_unit_axes(vitro_value x, int before, int after)
 {
 	struct vitro_type type = vitro_value_type(x);
 	int64_t shape[VITRO_MAX_RANK];
@@ -254,7 +265,7 @@ vitro_value vitro_concat(const vitro_value *parts, int count, int axis)
 			       &(union vitro_attrs){ .axis = axis });
 }
 
-static vitro_value as_indices(vitro_value indices)
+vitro_value as_indices(vitro_value indices)
 {
 	struct vitro_type type = vitro_value_type(indices);
 
@@ -364,11 +375,14 @@ vitro_value vitro_matmul(vitro_value a, vitro_value b)
 	if (left_inner != right_inner)
 		return refuse_value(a,
 				    "cannot multiply %s by %s: inner sizes %" PRId64 " and %" PRId64
-				    " differ",
-				    names[0].text, names[1].text, left_inner, right_inner);
+				    " differ%s",
+				    names[0].text, names[1].text, left_inner, right_inner,
+				    explain_sizes(a, left.rank - 1, b, right_batch.rank).text);
 	if (!join_shapes(&batch, &right_batch))
-		return refuse_value(a, "cannot multiply %s by %s: the batch axes do not broadcast",
-				    names[0].text, names[1].text);
+		return refuse_value(a,
+				    "cannot multiply %s by %s: the batch axes do not broadcast%s",
+				    names[0].text, names[1].text,
+				    explain_mismatch(a, b, 3U << batch_of(left).rank, true).text);
 	a = with_batch(add_unit_axes(a, left.rank == 1, 0), batch);
 	b = with_batch(add_unit_axes(b, 0, right.rank == 1), batch);
 	vector_axes = (uint32_t)((left.rank == 1) | (right.rank == 1) << 1) << batch.rank;

@@ -20,6 +20,17 @@ static const struct vitro_type *operand(const struct rule *rule, int index)
 	return operand_type(rule->graph, rule->node, index);
 }
 
+/* For following its sizes back, which changes nothing. */
+static vitro_value value_of(const struct rule *rule, int index)
+{
+	return (vitro_value){ (struct vitro_graph *)rule->graph, rule->node->operands[index] };
+}
+
+static struct explanation explain_operands(const struct rule *rule, int a, int b, uint32_t excused)
+{
+	return explain_mismatch(value_of(rule, a), value_of(rule, b), excused, false);
+}
+
 static int check_kind(const struct rule *rule, enum vitro_op op, const struct vitro_type *type)
 {
 	const struct vitro_op_info *info = vitro_op_info(op);
@@ -54,8 +65,9 @@ static int check_same_shape(const struct rule *rule, int first)
 {
 	for (int i = first + 1; i < rule->node->n_operands; i++)
 		if (!shape_equal(operand(rule, i), operand(rule, first)))
-			return refuse(rule, "%s takes one shape, not %s and %s", rule->name,
-				      NAME(operand(rule, first)), NAME(operand(rule, i)));
+			return refuse(rule, "%s takes one shape, not %s and %s%s", rule->name,
+				      NAME(operand(rule, first)), NAME(operand(rule, i)),
+				      explain_operands(rule, first, i, 0).text);
 	return 0;
 }
 
@@ -143,8 +155,9 @@ static int reshape_rule(const struct rule *rule)
 	if (status || vitro_type_count(from) == vitro_type_count(to))
 		return status;
 	return refuse(rule,
-		      "cannot reshape %s to %s: they have %" PRId64 " and %" PRId64 " elements",
-		      NAME(from), NAME(to), vitro_type_count(from), vitro_type_count(to));
+		      "cannot reshape %s to %s: they have %" PRId64 " and %" PRId64 " elements%s",
+		      NAME(from), NAME(to), vitro_type_count(from), vitro_type_count(to),
+		      explain_shape(value_of(rule, 0)).text);
 }
 
 static int transpose_rule(const struct rule *rule)
@@ -172,8 +185,9 @@ static int broadcast_rule(const struct rule *rule)
 
 	for (int axis = 0; !status && axis < from->rank; axis++)
 		if (from->shape[axis] != 1 && from->shape[axis] != to->shape[axis])
-			return refuse(rule, "cannot broadcast %s to %s: only a size of 1 stretches",
-				      NAME(from), NAME(to));
+			return refuse(
+				rule, "cannot broadcast %s to %s: only a size of 1 stretches%s",
+				NAME(from), NAME(to), explain_size(value_of(rule, 0), axis).text);
 	return status;
 }
 
@@ -196,8 +210,9 @@ static int slice_rule(const struct rule *rule)
 		     __builtin_add_overflow(last, *start, &last) || last < 0 || last >= size))
 			return refuse(rule,
 				      "cannot slice %s: axis %d has no %" PRId64
-				      " elements from %" PRId64 " in steps of %" PRId64,
-				      NAME(from), axis, count, *start, *step);
+				      " elements from %" PRId64 " in steps of %" PRId64 "%s",
+				      NAME(from), axis, count, *start, *step,
+				      explain_size(value_of(rule, 0), axis).text);
 	}
 	return status;
 }
@@ -230,8 +245,9 @@ static int concat_rule(const struct rule *rule)
 
 		fitting.shape[axis] = operand(rule, i)->shape[axis];
 		if (!shape_equal(&fitting, operand(rule, i)))
-			return refuse(rule, "cannot join %s and %s: only axis %d may differ",
-				      NAME(operand(rule, 0)), NAME(operand(rule, i)), axis);
+			return refuse(rule, "cannot join %s and %s: only axis %d may differ%s",
+				      NAME(operand(rule, 0)), NAME(operand(rule, i)), axis,
+				      explain_operands(rule, 0, i, 1U << axis).text);
 		if (__builtin_add_overflow(*total, fitting.shape[axis], total))
 			return refuse(rule, "the result of concat is too large");
 	}
@@ -348,9 +364,9 @@ static int slide(const struct rule *rule, const struct vitro_window *window, int
 	if (padded && reach >= padded)
 		return refuse(rule,
 			      "%s does not fit %s: on axis %d the window spans %" PRIu64
-			      ", and the padded input %" PRId64,
-			      rule->name, NAME(operand(rule, 0)), axis, (uint64_t)reach + 1,
-			      padded);
+			      ", and the padded input %" PRId64 "%s",
+			      rule->name, NAME(operand(rule, 0)), axis, (uint64_t)reach + 1, padded,
+			      explain_size(value_of(rule, 0), axis).text);
 	*size = padded ? (padded - reach - 1) / window->stride[i] + 1 : 0;
 	return 0;
 }
@@ -406,8 +422,9 @@ static int conv_rule(const struct rule *rule)
 	if (x->shape[1] / groups != weights->shape[1])
 		return refuse(rule,
 			      "cannot convolve %s with %s: a group has %" PRId64
-			      " input channels, and the weights take %" PRId64,
-			      NAME(x), NAME(weights), x->shape[1] / groups, weights->shape[1]);
+			      " input channels, and the weights take %" PRId64 "%s",
+			      NAME(x), NAME(weights), x->shape[1] / groups, weights->shape[1],
+			      explain_sizes(value_of(rule, 0), 1, value_of(rule, 1), 1).text);
 	for (int i = 0; i < window->rank && i < VITRO_MAX_WINDOW; i++)
 		window->size[i] = weights->shape[2 + i];
 	rule->result->shape[1] = weights->shape[0];

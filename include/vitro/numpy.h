@@ -176,6 +176,8 @@
 #define vitro_random_key(...) VITRO_APPLY("random_key", __VA_ARGS__) /* seed */
 #define vitro_random_split(...) VITRO_APPLY("random_split", __VA_ARGS__) /* key, count? */
 #define vitro_random_fold_in(...) VITRO_APPLY("random_fold_in", __VA_ARGS__) /* key, data */
+/* key, high, low. Returns the first word of the hash of that counter; @results gets both. */
+#define vitro_random_threefry(results, ...) VITRO_APPLY_ALL(results, "random_threefry", __VA_ARGS__)
 #define vitro_random_bits(...) VITRO_APPLY("random_bits", __VA_ARGS__) /* key, shape?, dtype? */
 /* key, shape?, dtype?, low?, high? */
 #define vitro_random_uniform(...) VITRO_APPLY("random_uniform", __VA_ARGS__)

@@ -71,6 +71,9 @@ VITRO_API vitro_value vitro_reduce_mean(vitro_value x, uint32_t axes);
 VITRO_API vitro_value vitro_softmax(vitro_value x, uint32_t axes);
 VITRO_API vitro_value vitro_log_softmax(vitro_value x, uint32_t axes);
 
+/* Exact, by repeated squaring. The two may be different integer types; a fraction becomes 0. */
+VITRO_API vitro_value vitro_integer_power(vitro_value base, vitro_value exponent);
+
 /* The i64 position of the MAX or MIN along @axis, which stays. A NaN wins; ties go to the first. */
 VITRO_API vitro_value vitro_arg_reduce(enum vitro_op combiner, vitro_value x, int axis, bool last);
 

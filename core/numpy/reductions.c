@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Reductions, running totals and sorting. */
+#include <math.h>
+
+#include "call.h"
+
+/* The parameters that most of these have. */
+enum { DATA, AXIS, KEEPDIMS, DDOF };
+
+static uint32_t reduced_axes(struct call *call, vitro_value x)
+{
+	struct vitro_type type = vitro_value_type(x);
+
+	return axes_arg(call, AXIS, &type, (1U << type.rank) - 1);
+}
+
+/* A reshape ends a fusion, so it comes last. */
+static vitro_value finish(struct call *call, vitro_value reduced, uint32_t axes)
+{
+	return int_arg(call, KEEPDIMS, false) ? reduced : vitro_squeeze(reduced, axes);
+}
+
+static double count_along(vitro_value x, uint32_t axes)
+{
+	struct vitro_type type = vitro_value_type(x);
+	double count = 1;
+
+	for (int axis = 0; axis < type.rank; axis++)
+		count *= axes & 1U << axis ? (double)type.shape[axis] : 1;
+	return count;
+}
+
+/* Bools and narrow integers are added and multiplied in 32 bits. */
+static vitro_value combined_data(struct call *call)
+{
+	enum vitro_op combiner = call->operation->primitive;
+	vitro_value x = data_arg(call, DATA);
+	enum vitro_dtype dtype = dtype_of(x);
+
+	if (combiner == VITRO_OP_AND || combiner == VITRO_OP_OR)
+		return vitro_convert(x, VITRO_BOOL);
+	if (combiner == VITRO_OP_MAX || combiner == VITRO_OP_MIN || dtype_is_float(dtype) ||
+	    vitro_dtype_size(dtype) >= 4)
+		return x;
+	return vitro_convert(x, vitro_dtype_kind(dtype) == VITRO_KIND_UNSIGNED ? VITRO_U32 :
+										 VITRO_I32);
+}
+
+static vitro_value build_reduce(struct call *call)
+{
+	enum vitro_op combiner = call->operation->primitive;
+	vitro_value x = combined_data(call);
+	uint32_t axes = reduced_axes(call, x);
+
+	if ((combiner == VITRO_OP_MAX || combiner == VITRO_OP_MIN) && !count_along(x, axes))
+		return refuse(call, "%s is empty along those axes, and has no %s", TYPE_NAME(x),
+			      vitro_op_info(combiner)->name);
+	return finish(call, vitro_reduce(combiner, x, axes), axes);
+}
+
+static vitro_value build_mean(struct call *call)
+{
+	vitro_value x = data_arg(call, DATA);
+	uint32_t axes = reduced_axes(call, x);
+
+	return finish(call, vitro_reduce_mean(x, axes), axes);
+}
+
+static vitro_value variance(struct call *call, vitro_value x, uint32_t axes)
+{
+	double freedom = fmax(count_along(x, axes) - float_arg(call, DDOF, 0), 0);
+	vitro_value centred = binary(SUB, x, vitro_reduce_mean(x, axes));
+
+	return by_number(DIV, vitro_reduce(VITRO_OP_ADD, binary(MUL, centred, centred), axes),
+			 freedom);
+}
+
+static vitro_value deviation(struct call *call, vitro_value x, uint32_t axes)
+{
+	return unary(SQRT, variance(call, x, axes));
+}
+
+static vitro_value log_sum_exp(struct call *call, vitro_value x, uint32_t axes)
+{
+	vitro_value top = vitro_reduce(VITRO_OP_MAX, x, axes), sum;
+
+	top = choose(formula_isfinite(&top), top, vitro_literal(top, 0));
+	sum = vitro_reduce(VITRO_OP_ADD, unary(EXP, binary(SUB, x, top)), axes);
+	return binary(ADD, unary(LOG, sum), top);
+}
+
+static vitro_value reduce_widened(struct call *call,
+				  vitro_value (*reduce)(struct call *, vitro_value, uint32_t))
+{
+	vitro_value x = data_arg(call, DATA), result;
+	uint32_t axes = reduced_axes(call, x);
+
+	vitro_group_begin(call->graph, call->operation->listed.name);
+	result = vitro_convert(reduce(call, widened(x), axes), dtype_of(x));
+	vitro_group_end(call->graph);
+	return finish(call, result, axes);
+}
+
+static vitro_value build_var(struct call *call)
+{
+	return reduce_widened(call, variance);
+}
+
+static vitro_value build_std(struct call *call)
+{
+	return reduce_widened(call, deviation);
+}
+
+static vitro_value build_logsumexp(struct call *call)
+{
+	return reduce_widened(call, log_sum_exp);
+}
+
+static vitro_value build_arg_reduce(struct call *call)
+{
+	vitro_value x = natural_value(call, call->args[DATA]), position;
+	struct vitro_type kept = vitro_value_type(x);
+	int axis = given(call, AXIS) ? axis_arg(call, AXIS, x, 0) : 0;
+
+	position = vitro_arg_reduce(call->operation->primitive, given(call, AXIS) ? x : flatten(x),
+				    axis, false);
+	if (given(call, AXIS) || !int_arg(call, KEEPDIMS, false))
+		return finish(call, position, 1U << axis);
+	for (axis = 0; axis < kept.rank; axis++)
+		kept.shape[axis] = 1;
+	return reshaped(position, &kept);
+}
+
+static vitro_value build_scan(struct call *call)
+{
+	vitro_value x = combined_data(call);
+	union vitro_attrs attrs = { .scan = { call->operation->primitive } };
+
+	x = given(call, AXIS) ? x : flatten(x);
+	attrs.scan.axis = axis_arg(call, AXIS, x, 0);
+	return vitro_graph_add(call->graph, VITRO_OP_SCAN, &x, 1, NULL, &attrs);
+}
+
+/* Ties keep their order in either direction, and NaN is the greatest. */
+static vitro_value sorting_order(vitro_value x, int axis, bool descending)
+{
+	vitro_value order;
+
+	x = descending ? flip_axes(x, 1U << axis) : x;
+	order = vitro_graph_add(x.graph, VITRO_OP_SORT, &x, 1, NULL,
+				&(union vitro_attrs){ .axis = axis });
+	if (!descending)
+		return order;
+	return binary(SUB, index_constant(x.graph, vitro_value_type(x).shape[axis] - 1),
+		      flip_axes(order, 1U << axis));
+}
+
+static vitro_value build_argsort(struct call *call)
+{
+	vitro_value x = natural_value(call, call->args[DATA]);
+	int axis = axis_arg(call, AXIS, x, -1);
+
+	return sorting_order(x, axis, int_arg(call, 2, false));
+}
+
+static vitro_value build_sort(struct call *call)
+{
+	vitro_value x = data_arg(call, DATA);
+	int axis = axis_arg(call, AXIS, x, -1);
+
+	return vitro_take_along(x, sorting_order(x, axis, int_arg(call, 2, false)), axis);
+}
+
+static vitro_value build_top_k(struct call *call)
+{
+	vitro_value x = data_arg(call, DATA);
+	struct vitro_type type = vitro_value_type(x);
+	int axis = read_axis(call, -1, &type);
+	int64_t k = int_arg(call, 1, 0);
+
+	if (k < 0 || k > type.shape[axis])
+		return refuse(call, "the last axis of %s has no top %" PRId64, TYPE_NAME(x), k);
+	call->second = slice_axis(sorting_order(x, axis, true), axis, 0, k);
+	return vitro_take_along(x, call->second, axis);
+}
+
+const struct operation reduction_operations[] = {
+	{ { "sum", "x, axis?, keepdims?", 1 }, build_reduce, VITRO_OP_ADD },
+	{ { "prod", "x, axis?, keepdims?", 1 }, build_reduce, VITRO_OP_MUL },
+	{ { "amax", "x, axis?, keepdims?", 1 }, build_reduce, VITRO_OP_MAX },
+	{ { "amin", "x, axis?, keepdims?", 1 }, build_reduce, VITRO_OP_MIN },
+	{ { "any", "x, axis?, keepdims?", 1 }, build_reduce, VITRO_OP_OR },
+	{ { "all", "x, axis?, keepdims?", 1 }, build_reduce, VITRO_OP_AND },
+
+	/* In C, <vitro/util.h> has these two names. */
+	{ { "max", "x, axis?, keepdims?", 1 }, build_reduce, VITRO_OP_MAX },
+	{ { "min", "x, axis?, keepdims?", 1 }, build_reduce, VITRO_OP_MIN },
+
+	{ { "mean", "x, axis?, keepdims?", 1 }, build_mean, .flags = TO_FLOAT },
+	{ { "var", "x, axis?, keepdims?, ddof?", 1 }, build_var, .flags = TO_FLOAT },
+	{ { "std", "x, axis?, keepdims?, ddof?", 1 }, build_std, .flags = TO_FLOAT },
+	{ { "logsumexp", "x, axis?, keepdims?", 1 }, build_logsumexp, .flags = TO_FLOAT },
+	{ { "argmax", "x, axis?, keepdims?", 1 }, build_arg_reduce, VITRO_OP_MAX },
+	{ { "argmin", "x, axis?, keepdims?", 1 }, build_arg_reduce, VITRO_OP_MIN },
+	{ { "cumsum", "x, axis?", 1 }, build_scan, VITRO_OP_ADD },
+	{ { "cumprod", "x, axis?", 1 }, build_scan, VITRO_OP_MUL },
+	{ { "cummax", "x, axis?", 1 }, build_scan, VITRO_OP_MAX },
+	{ { "cummin", "x, axis?", 1 }, build_scan, VITRO_OP_MIN },
+	{ { "sort", "x, axis?, descending?", 1 }, build_sort },
+	{ { "argsort", "x, axis?, descending?", 1 }, build_argsort },
+	{ { "top_k", "x, k", 2 }, build_top_k },
+	{ .build = NULL },
+};
