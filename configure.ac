@@ -29,6 +29,8 @@ PKG_CHECK_MODULES([PCRE2], [libpcre2-8])
 PKG_CHECK_MODULES([SLEEF], [sleef])
 PKG_CHECK_MODULES([XXHASH], [libxxhash])
 
+AC_CHECK_HEADER([dlpack/dlpack.h], [], [AC_MSG_ERROR([the DLPack header is missing])])
+
 # nanopb ships no pkg-config file.
 AC_CHECK_HEADER([pb_decode.h], [], [AC_MSG_ERROR([the nanopb headers are missing])])
 AC_CHECK_LIB([protobuf-nanopb], [pb_decode], [AC_SUBST([NANOPB_LIBS], [-lprotobuf-nanopb])],

@@ -3,6 +3,7 @@ lib_LTLIBRARIES += core/libvitro.la
 core_libvitro_la_SOURCES = \
 	core/arena.c \
 	core/backend.c \
+	core/call.c \
 	core/compose.c \
 	core/config-file.c \
 	core/config.c \
@@ -11,6 +12,7 @@ core_libvitro_la_SOURCES = \
 	core/control.c \
 	core/delivery.c \
 	core/describe.c \
+	core/dlpack.c \
 	core/error.c \
 	core/evaluate-contract.c \
 	core/evaluate-elementwise.c \
@@ -20,6 +22,8 @@ core_libvitro_la_SOURCES = \
 	core/evaluate-value.c \
 	core/evaluate.c \
 	core/evaluate.h \
+	core/float-mode.h \
+	core/function-cache.c \
 	core/function.c \
 	core/function.h \
 	core/graph.c \
@@ -50,12 +54,15 @@ core_libvitro_la_SOURCES = \
 	core/program-file.c \
 	core/program.c \
 	core/provenance.c \
+	core/queue.c \
 	core/recompute.c \
 	core/registry.c \
+	core/replicas.c \
 	core/scalar.c \
 	core/signature.c \
 	core/specialisation.c \
 	core/stack.c \
+	core/statics.c \
 	core/stats.c \
 	core/tensor-file.c \
 	core/tensor.c \

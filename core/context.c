@@ -8,6 +8,7 @@ static const struct vitro_param core_params[] = {
 	{ "backend", VITRO_PARAM_LIST, "", "where to run: NAME[:DEVICE], in order of preference" },
 	{ "plugins", VITRO_PARAM_LIST, "", "observer plugins to turn on" },
 	{ "threads", VITRO_PARAM_INT, "0", "threads to compute on; 0 is one for each core" },
+	{ "replicas", VITRO_PARAM_INT, "8", "how many threads may run one function at once" },
 	{ "cache_dir", VITRO_PARAM_STRING, "", "where compiled kernels are kept" },
 	{ "disable_pass", VITRO_PARAM_LIST, "", "passes of the backend to turn off" },
 	{ "log", VITRO_PARAM_STRING, "warning", "what to log: quiet, warning, info or debug" },
@@ -32,7 +33,6 @@ struct vitro_context *vitro_context_new(void)
 
 	if (!ctx)
 		return NULL;
-	ctx->errors_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	ctx->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	ctx->log_level = VITRO_LOG_WARNING;
 	ctx->core = (struct vitro_plugin){
@@ -57,6 +57,7 @@ void vitro_context_free(struct vitro_context *ctx)
 {
 	if (!ctx)
 		return;
+	queue_close(ctx);
 	observers_close_from(ctx, 0);
 	backend_close(ctx);
 	unconfigure(ctx);
@@ -65,7 +66,6 @@ void vitro_context_free(struct vitro_context *ctx)
 	free(ctx->settings);
 	free(ctx->files);
 	pthread_mutex_destroy(&ctx->lock);
-	pthread_mutex_destroy(&ctx->errors_lock);
 	free(ctx);
 }
 

@@ -8,6 +8,8 @@
 #include <stdatomic.h>
 #include <vitro/plugin.h>
 
+#include "tensor.h"
+
 /* The section, and the prefix, of the core's own parameters. */
 #define CORE_NAME "vitro"
 
@@ -88,8 +90,7 @@ struct observer {
 };
 
 struct vitro_context {
-	pthread_mutex_t errors_lock;
-	struct thread_error *errors;
+	struct thread_error *_Atomic errors;
 	atomic_bool error_lost; /* there was no memory to record one */
 
 	vitro_log_fn log;
@@ -120,6 +121,8 @@ struct vitro_context {
 	struct observer *observers;
 	int n_observers;
 	int observers_capacity;
+
+	struct queue *_Atomic queue; /* from the first submit on */
 };
 
 /* context.c */
@@ -130,9 +133,19 @@ int context_start(struct vitro_context *ctx);
 unsigned long error_count(struct vitro_context *ctx);
 void error_record(struct vitro_context *ctx, enum vitro_status status, char *message);
 void errors_free(struct vitro_context *ctx);
+int error_last(struct vitro_context *ctx);
+int error_adopt(struct vitro_context *ctx, struct vitro_context *source);
+int error_missing(struct vitro_context *ctx, const char *what);
+struct failure failure_keep(struct vitro_context *ctx, int status);
+int failure_raise(struct vitro_context *ctx, const struct failure *failure);
+
+/* queue.c */
+int queue_wait_for(struct vitro_tensor *tensor);
+void queue_close(struct vitro_context *ctx);
 
 /* log.c */
 int log_set_level(struct vitro_context *ctx, const char *name);
+bool log_is_wanted(const struct vitro_context *ctx, enum vitro_log_level level);
 
 /* text.c */
 char *text_format_escaped(const char *format, va_list args) VITRO_PRINTF(1, 0);

@@ -2,10 +2,13 @@
 /* The last failure, for each context and thread. */
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "context.h"
 
-/* Only its own thread touches one, so the lock covers the list alone. */
+#define AFTER_FAILURE " is missing, after this failure: "
+
+/* Only its own thread touches one, and the list only grows, so no lock is needed. */
 struct thread_error {
 	struct thread_error *next;
 	pthread_t thread;
@@ -16,21 +19,18 @@ struct thread_error {
 
 static struct thread_error *own_error(struct vitro_context *ctx, bool create)
 {
-	struct thread_error *error;
+	struct thread_error *error = ctx->errors;
 
-	pthread_mutex_lock(&ctx->errors_lock);
-	error = ctx->errors;
 	while (error && !pthread_equal(error->thread, pthread_self()))
 		error = error->next;
-	if (!error && create) {
-		error = calloc(1, sizeof(*error));
-		if (error) {
-			error->thread = pthread_self();
-			error->next = ctx->errors;
-			ctx->errors = error;
-		}
-	}
-	pthread_mutex_unlock(&ctx->errors_lock);
+	if (error || !create)
+		return error;
+	error = calloc(1, sizeof(*error));
+	if (!error)
+		return NULL;
+	error->thread = pthread_self();
+	while (!atomic_compare_exchange_weak(&ctx->errors, &error->next, error))
+		continue;
 	return error;
 }
 
@@ -59,6 +59,43 @@ void errors_free(struct vitro_context *ctx)
 		free(error->message);
 		free(error);
 	}
+}
+
+/* The status of a failure that has just happened, even where a plugin did not record it. */
+int error_last(struct vitro_context *ctx)
+{
+	return vitro_error_status(ctx) ?: VITRO_ESYSTEM;
+}
+
+/* Makes the thread's last failure in @source its last in @ctx. */
+int error_adopt(struct vitro_context *ctx, struct vitro_context *source)
+{
+	return vitro_fail(ctx, error_last(source), "%s", vitro_error(source));
+}
+
+/* @what is NULL. The failure that left it so matters most, and is told once down a chain. */
+int error_missing(struct vitro_context *ctx, const char *what)
+{
+	enum vitro_status earlier = vitro_error_status(ctx);
+
+	if (!earlier)
+		return vitro_fail(ctx, VITRO_EINVAL, "%s is missing", what);
+	if (strstr(vitro_error(ctx), AFTER_FAILURE))
+		return earlier;
+	return vitro_fail(ctx, earlier, "%s" AFTER_FAILURE "%s", what, vitro_error(ctx));
+}
+
+/* The thread's last failure, for another thread to raise. */
+struct failure failure_keep(struct vitro_context *ctx, int status)
+{
+	return (struct failure){ status, strdup(vitro_error(ctx)) };
+}
+
+int failure_raise(struct vitro_context *ctx, const struct failure *failure)
+{
+	if (!failure->message)
+		return vitro_fail_memory(ctx);
+	return vitro_fail(ctx, failure->status, "%s", failure->message);
 }
 
 /* The thread's failures so far, which shows whether a hook that failed said why. */
@@ -105,8 +142,7 @@ int vitro_fail_memory(struct vitro_context *ctx)
 
 int vitro_fail_at(struct vitro_context *ctx, const char *format, ...)
 {
-	/* Never 0, even for a plugin that failed and did not say why. */
-	enum vitro_status status = vitro_error_status(ctx) ?: VITRO_ESYSTEM;
+	enum vitro_status status = error_last(ctx);
 	va_list args;
 	char *place;
 

@@ -1,37 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Functions: tracing them, and the cache of what they compile to. */
+/* Functions: making them, and tracing them alone or inside one another. */
 #include <stdlib.h>
 
 #include "function.h"
 
-#define CACHE_SIZE 32
-
-struct vitro_function {
-	struct vitro_context *ctx;
-	struct vitro_arena arena;
-	struct vitro_signature signature;
-	vitro_body_fn body;
-	void *data;
-	struct vitro_program *program; /* where it was loaded */
-
-	/* Held while the body runs or is compiled. Calls that hit the cache do not wait for it. */
-	pthread_mutex_t trace_lock;
-
-	pthread_mutex_t cache_lock;
-	struct specialisation *cache[CACHE_SIZE]; /* the most recently used first */
-	int n_cached;
-};
-
-/* Input types, as whichever of the two the caller has. */
-struct input_types {
-	const struct vitro_type *types;
-	struct vitro_tensor *const *tensors;
-};
-
-static const struct vitro_type *input_type(struct input_types inputs, int index)
-{
-	return inputs.tensors ? &inputs.tensors[index]->type : &inputs.types[index];
-}
+#define MAX_RECURSION 64
 
 static struct vitro_function *allocate(struct vitro_context *ctx, vitro_body_fn body, void *data)
 {
@@ -42,31 +15,46 @@ static struct vitro_function *allocate(struct vitro_context *ctx, vitro_body_fn 
 		return NULL;
 	}
 	function->ctx = ctx;
+	function->name = "function";
 	function->body = body;
 	function->data = data;
 	function->trace_lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-	function->cache_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	function->cache.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	return function;
 }
 
-struct vitro_function *vitro_function_new(struct vitro_context *ctx, vitro_body_fn body,
-					  int n_inputs, int n_outputs, void *data)
+static struct vitro_function *generic(struct vitro_context *ctx, vitro_body_fn body,
+				      vitro_jit_fn jit_body, int n_inputs, int n_outputs,
+				      void *data)
 {
 	struct vitro_function *function;
 
-	if (!body || n_inputs < 0 || n_outputs < 0) {
+	if ((!body && !jit_body) || n_inputs < 0 || n_outputs < 0) {
 		vitro_fail(ctx, VITRO_EINVAL, "a function needs a body, and counts from 0 up");
 		return NULL;
 	}
 	function = allocate(ctx, body, data);
 	if (!function)
 		return NULL;
+	function->jit_body = jit_body;
 	function->signature.n_inputs = n_inputs;
 	function->signature.n_outputs = n_outputs;
 	if (!signature_make_generic(ctx, &function->arena, &function->signature))
 		return function;
 	vitro_function_free(function);
 	return NULL;
+}
+
+struct vitro_function *vitro_function_new(struct vitro_context *ctx, vitro_body_fn body,
+					  int n_inputs, int n_outputs, void *data)
+{
+	return generic(ctx, body, NULL, n_inputs, n_outputs, data);
+}
+
+struct vitro_function *vitro_jit(struct vitro_context *ctx, vitro_jit_fn body, int n_inputs,
+				 int n_outputs, void *data)
+{
+	return generic(ctx, NULL, body, n_inputs, n_outputs, data);
 }
 
 /* Takes over @program, which is NULL after a failure. */
@@ -84,18 +72,37 @@ struct vitro_function *function_of_program(struct vitro_context *ctx, struct vit
 	}
 	function->program = program;
 	function->signature = program->signature;
-	return function;
+	if (!vitro_function_set_name(function, path))
+		return function;
+	vitro_function_free(function);
+	return NULL;
+}
+
+int vitro_function_set_name(struct vitro_function *function, const char *name)
+{
+	const char *copy;
+
+	if (!function)
+		return VITRO_EINVAL;
+	copy = arena_format(&function->arena, "%s", name ?: "");
+	if (!copy)
+		return vitro_fail_memory(function->ctx);
+	function->name = copy;
+	return 0;
+}
+
+const char *vitro_function_name(const struct vitro_function *function)
+{
+	return function->name;
 }
 
 void vitro_function_free(struct vitro_function *function)
 {
 	if (!function)
 		return;
-	for (int i = 0; i < function->n_cached; i++)
-		specialisation_unref(function->cache[i]);
+	function_cache_clear(&function->cache);
 	if (function->program)
 		function->program->close(function->program);
-	pthread_mutex_destroy(&function->cache_lock);
 	pthread_mutex_destroy(&function->trace_lock);
 	vitro_arena_clear(&function->arena);
 	free(function);
@@ -111,57 +118,125 @@ const struct vitro_signature *vitro_function_signature(const struct vitro_functi
 	return &function->signature;
 }
 
-static void run_body(struct vitro_function *function, struct vitro_graph *graph,
-		     struct input_types inputs)
+/* A reader's arithmetic is Vitro's own; an application's body keeps its float mode. */
+static void enter_body(struct vitro_function *function, struct vitro_graph *graph,
+		       const vitro_value *in, vitro_value *out)
 {
-	const struct vitro_signature *signature = &function->signature;
-	struct vitro_arena *arena = &graph->arena;
-	struct vitro_type *types = vitro_arena_alloc(arena, signature->n_inputs, sizeof(*types));
-	vitro_value *in = vitro_arena_alloc(arena, signature->n_inputs, sizeof(*in));
-	vitro_value *out = vitro_arena_alloc(arena, signature->n_outputs, sizeof(*out));
+	if (function->program) {
+		struct float_mode mode = float_mode_enter();
 
-	if (!types || !in || !out) {
-		graph_fail_memory(graph);
-		return;
+		function->body(graph, in, out, function->data);
+		float_mode_leave(&mode);
+	} else if (function->body) {
+		function->body(graph, in, out, function->data);
+	} else {
+		function->jit_body(in, out, function->data);
 	}
-	for (int i = 0; i < signature->n_inputs; i++)
-		types[i] = *input_type(inputs, i);
-	if (signature_check(function->ctx, signature, types))
-		graph_keep_failure(graph);
-	for (int i = 0; i < signature->n_inputs; i++)
-		in[i] = vitro_input(graph, &types[i]);
-	if (graph->status)
-		return;
-	function->body(graph, in, out, function->data);
-	if (graph->origin_depth || graph->group_depth)
+}
+
+static void check_body(const struct vitro_signature *signature, const struct vitro_graph *before,
+		       struct vitro_graph *graph, const vitro_value *out)
+{
+	if (graph->origin_depth != before->origin_depth ||
+	    graph->group_depth != before->group_depth)
 		vitro_graph_fail(graph, VITRO_EINVAL, "the body left an origin or a group open");
-	if (graph->depth)
+	if (graph->scope != before->scope)
 		vitro_graph_fail(graph, VITRO_EINVAL, "the body left a loop or a branch open");
-	if (graph->inputs.count != signature->n_inputs || graph->outputs.count)
+	if (graph->inputs.count != before->inputs.count ||
+	    graph->outputs.count != before->outputs.count)
 		vitro_graph_fail(graph, VITRO_EINVAL, "a body may not add inputs or outputs");
 	for (int i = 0; i < signature->n_outputs; i++) {
 		if (!out[i].graph)
 			vitro_graph_fail(graph, VITRO_EINVAL, "the body did not set output '%s'",
 					 signature->outputs[i].name);
-		if (graph_owns(graph, out[i]))
-			vitro_output(out[i]);
+		graph_owns(graph, out[i]);
 	}
 }
 
-static struct vitro_graph *trace(struct vitro_function *function, struct input_types inputs)
+/* Room for a body's inputs, a last value that only holds the graph, and its outputs. */
+static vitro_value *new_arguments(const struct vitro_signature *signature,
+				  struct vitro_graph *graph)
+{
+	vitro_value *values = vitro_arena_alloc(
+		&graph->arena, (size_t)signature->n_inputs + 1 + signature->n_outputs,
+		sizeof(*values));
+
+	if (values)
+		values[signature->n_inputs] = (vitro_value){ graph, -1 };
+	else
+		graph_fail_memory(graph);
+	return values;
+}
+
+/* Returns the outputs, or NULL once the graph has failed. The caller has the trace lock. */
+static const vitro_value *run_body(struct vitro_function *function, struct vitro_graph *graph,
+				   vitro_value *arguments, struct statics statics)
+{
+	vitro_value *out = arguments + function->signature.n_inputs + 1;
+	struct call_frame frame = { graph->frame, statics };
+	const struct vitro_graph before = *graph;
+
+	if (function->depth == MAX_RECURSION)
+		vitro_graph_fail(graph, VITRO_EINVAL, "'%s' calls itself more than %d deep",
+				 function->name, MAX_RECURSION);
+	if (graph->status)
+		return NULL;
+	function->depth++;
+	graph->frame = &frame;
+	enter_body(function, graph, arguments, out);
+	graph->frame = frame.caller;
+	function->depth--;
+	check_body(&function->signature, &before, graph, out);
+	return graph->status ? NULL : out;
+}
+
+static struct vitro_type *new_types(struct vitro_graph *graph, int count)
+{
+	struct vitro_type *types = vitro_arena_alloc(&graph->arena, count, sizeof(*types));
+
+	if (!types)
+		graph_fail_memory(graph);
+	return types;
+}
+
+static void trace_into(struct vitro_graph *graph, struct vitro_function *function,
+		       const struct call_key *key)
+{
+	const struct vitro_signature *signature = &function->signature;
+	struct vitro_type *types = new_types(graph, signature->n_inputs);
+	vitro_value *arguments = new_arguments(signature, graph);
+	const vitro_value *out;
+
+	if (signature->n_inputs && !key->types && !key->tensors)
+		vitro_graph_fail(graph, VITRO_EINVAL, "the types of the inputs are missing");
+	if (!types || !arguments || graph->status)
+		return;
+	for (int i = 0; i < signature->n_inputs; i++)
+		types[i] = *key_type(key, i);
+	if (signature_check(function->ctx, signature, types))
+		graph_keep_failure(graph);
+	for (int i = 0; i < signature->n_inputs; i++)
+		arguments[i] = vitro_input(graph, &types[i]);
+	out = run_body(function, graph, arguments, key->statics);
+	for (int i = 0; out && i < signature->n_outputs; i++)
+		vitro_output(out[i]);
+}
+
+/* The caller has the trace lock. */
+struct vitro_graph *function_trace(struct vitro_function *function, const struct call_key *key)
 {
 	struct vitro_graph *graph = vitro_graph_new(function->ctx);
 
 	if (!graph)
 		return NULL;
-	run_body(function, graph, inputs);
+	trace_into(graph, function, key);
 	if (!vitro_graph_status(graph))
 		return graph;
 	vitro_graph_free(graph);
 	return NULL;
 }
 
-static int lock_for_tracing(struct vitro_function *function)
+int function_lock(struct vitro_function *function)
 {
 	if (pthread_mutex_lock(&function->trace_lock))
 		return vitro_fail(function->ctx, VITRO_EINVAL,
@@ -173,120 +248,84 @@ struct vitro_graph *vitro_trace(struct vitro_function *function, const struct vi
 {
 	struct vitro_graph *graph;
 
-	if (lock_for_tracing(function))
+	if (!function || function_lock(function))
 		return NULL;
-	graph = trace(function, (struct input_types){ .types = types });
+	graph = function_trace(function, &(struct call_key){ .types = types });
 	pthread_mutex_unlock(&function->trace_lock);
 	return graph;
 }
 
-static bool serves(const struct specialisation *special, struct input_types inputs)
+/* NULL once the graph has failed. */
+static vitro_value *pass_arguments(struct vitro_graph *graph, struct vitro_function *function,
+				   const vitro_value *in)
 {
-	const struct vitro_graph *graph = special->graph;
+	const struct vitro_signature *signature = &function->signature;
+	struct vitro_type *types = new_types(graph, signature->n_inputs);
+	vitro_value *arguments = new_arguments(signature, graph);
 
-	for (int i = 0; i < graph->inputs.count; i++)
-		if (!vitro_type_equal(&graph->nodes[graph->inputs.items[i]].type,
-				      input_type(inputs, i)))
-			return false;
-	return true;
+	if (!types || !arguments)
+		return NULL;
+	for (int i = 0; i < signature->n_inputs; i++) {
+		arguments[i] = in ? in[i] : (vitro_value){ 0 };
+		if (!graph_owns(graph, arguments[i]))
+			return NULL;
+		types[i] = vitro_value_type(arguments[i]);
+	}
+	if (!signature_check(graph->ctx, signature, types))
+		return arguments;
+	vitro_fail_at(graph->ctx, "cannot call '%s'", function->name);
+	graph_keep_failure(graph);
+	return NULL;
 }
 
-/* Puts @special first, in place of entry @vacated, and takes the caller's reference. */
-static void promote(struct vitro_function *function, struct specialisation *special, int vacated)
+static const vitro_value *inline_body(struct vitro_graph *graph, struct vitro_function *function,
+				      const vitro_value *in, struct statics statics)
 {
-	for (; vacated; vacated--)
-		function->cache[vacated] = function->cache[vacated - 1];
-	function->cache[0] = special;
-	atomic_fetch_add_explicit(&special->references, 1, memory_order_relaxed);
+	struct suspended_origin origin;
+	const vitro_value *out;
+	vitro_value *arguments;
+	bool locked;
+
+	if (function->ctx != graph->ctx)
+		vitro_graph_fail(graph, VITRO_EINVAL, "cannot call '%s': it is of another context",
+				 function->name);
+	else if (statics_check(graph->ctx, statics))
+		graph_keep_failure(graph);
+	arguments = graph->status ? NULL : pass_arguments(graph, function, in);
+	if (!arguments)
+		return NULL;
+	origin = origin_suspend(graph);
+
+	/* It fails where this thread has the lock already: the function is calling itself. */
+	locked = !pthread_mutex_lock(&function->trace_lock);
+	out = run_body(function, graph, arguments, statics);
+	if (locked)
+		pthread_mutex_unlock(&function->trace_lock);
+	origin_resume(graph, origin);
+	return out;
 }
 
-static struct specialisation *cache_find(struct vitro_function *function, struct input_types inputs)
+void vitro_inline_with(struct vitro_graph *graph, struct vitro_function *function,
+		       const vitro_value *in, vitro_value *out, const struct vitro_static *statics,
+		       int n_statics)
 {
-	struct specialisation *found = NULL;
+	const vitro_value *results = NULL;
 
-	pthread_mutex_lock(&function->cache_lock);
-	for (int i = 0; !found && i < function->n_cached; i++) {
-		if (serves(function->cache[i], inputs)) {
-			found = function->cache[i];
-			promote(function, found, i);
+	if (!function) {
+		if (graph_is_sound(graph)) {
+			error_missing(graph->ctx, "the function to call");
+			graph_keep_failure(graph);
 		}
+		return;
 	}
-	pthread_mutex_unlock(&function->cache_lock);
-	return found;
+	if (graph_is_sound(graph))
+		results = inline_body(graph, function, in, (struct statics){ statics, n_statics });
+	for (int i = 0; i < function->signature.n_outputs; i++)
+		out[i] = results ? results[i] : (vitro_value){ graph, -1 };
 }
 
-static void cache_add(struct vitro_function *function, struct specialisation *special)
+void vitro_inline(struct vitro_graph *graph, struct vitro_function *function, const vitro_value *in,
+		  vitro_value *out)
 {
-	struct specialisation *evicted;
-
-	pthread_mutex_lock(&function->cache_lock);
-	evicted = function->cache[CACHE_SIZE - 1];
-	function->n_cached += !evicted;
-	promote(function, special, function->n_cached - 1);
-	pthread_mutex_unlock(&function->cache_lock);
-	specialisation_unref(evicted);
-}
-
-/* A new reference. */
-static struct specialisation *specialise(struct vitro_function *function, struct input_types inputs)
-{
-	struct specialisation *special = cache_find(function, inputs);
-
-	if (special || lock_for_tracing(function))
-		return special;
-
-	/* Another thread may have compiled it while this one waited. */
-	special = cache_find(function, inputs);
-	if (!special) {
-		struct vitro_graph *graph = trace(function, inputs);
-
-		special = graph ? specialisation_new(graph) : NULL;
-		if (special)
-			cache_add(function, special);
-	}
-	pthread_mutex_unlock(&function->trace_lock);
-	return special;
-}
-
-static int last_failure(struct vitro_function *function)
-{
-	return vitro_error_status(function->ctx) ?: VITRO_ESYSTEM;
-}
-
-int vitro_compile(struct vitro_function *function, const struct vitro_type *types)
-{
-	struct specialisation *special =
-		specialise(function, (struct input_types){ .types = types });
-
-	if (!special)
-		return last_failure(function);
-	specialisation_unref(special);
-	return 0;
-}
-
-static int check_present(struct vitro_function *function, struct vitro_tensor *const *inputs)
-{
-	for (int i = 0; i < function->signature.n_inputs; i++)
-		if (!inputs || !inputs[i])
-			return vitro_fail(function->ctx, VITRO_EINVAL, "input '%s' is missing",
-					  function->signature.inputs[i].name);
-	return 0;
-}
-
-int vitro_call(struct vitro_function *function, struct vitro_tensor *const *inputs,
-	       struct vitro_tensor **outputs)
-{
-	int status = check_present(function, inputs);
-
-	if (!status) {
-		struct specialisation *special =
-			specialise(function, (struct input_types){ .tensors = inputs });
-
-		status = special ? specialisation_run(special, inputs, outputs) :
-				   last_failure(function);
-		specialisation_unref(special);
-	}
-	for (int i = 0; status && i < function->signature.n_outputs; i++)
-		outputs[i] = NULL;
-	return status;
+	vitro_inline_with(graph, function, in, out, NULL, 0);
 }

@@ -4,7 +4,10 @@
 #define CORE_FUNCTION_H
 
 #include "context.h"
+#include "float-mode.h"
 #include "graph.h"
+
+#define FUNCTION_CACHE_SIZE 32
 
 /* An observer, as one specialisation has it. */
 struct watcher {
@@ -56,6 +59,7 @@ struct vitro_run {
 	int next; /* the first probe that has not gone out */
 	int status;
 	bool recomputed;
+	struct float_mode float_mode;
 	struct lane **stacks; /* NULL until the first push, as is each of them */
 };
 
@@ -74,25 +78,116 @@ struct side_program {
 	int *taps; /* for each output */
 };
 
+struct statics {
+	const struct vitro_static *items;
+	int count;
+};
+
+struct static_text {
+	char text[64];
+};
+
+/* A body that is being traced. */
+struct call_frame {
+	const struct call_frame *caller;
+	struct statics statics;
+};
+
+/* What a function is compiled for. The types are whichever of the two the caller has. */
+struct call_key {
+	const struct vitro_type *types;
+	struct vitro_tensor *const *tensors;
+	struct statics statics;
+};
+
+static inline const struct vitro_type *key_type(const struct call_key *key, int input)
+{
+	return key->tensors ? &key->tensors[input]->type : &key->types[input];
+}
+
+/* The first of a list of replicas, which owns the rest and the graph, or one of those. */
 struct specialisation {
 	struct vitro_context *ctx;
-	atomic_int references;
 	struct vitro_arena arena;
 	struct vitro_graph *graph;
+	struct specialisation *_Atomic next_replica;
+	pid_t process; /* that compiled it */
+	bool has_effects;
+
+	/* Of the first alone. */
+	atomic_int references;
+	struct statics statics;
+	_Atomic int64_t patience; /* nanoseconds of waiting until the next replica */
+	atomic_uint turns;
 
 	/* Held for a whole call, which changes what follows. */
 	pthread_mutex_t lock;
+	_Atomic pthread_t holder;
 	struct program program;
 	struct side_program *sides;
 	int n_sides;
 	struct probes probes;
 	void **inputs;
 	struct vitro_tensor **staging; /* on the device, for inputs that come from the host */
+	bool *offered; /* the inputs whose memory the last call could have */
+	int *donors; /* for each output, which of those it takes, or -1 */
+};
+
+struct function_cache {
+	pthread_mutex_t lock;
+	struct specialisation *entries[FUNCTION_CACHE_SIZE]; /* the most recently used first */
+	int count;
+};
+
+struct vitro_function {
+	struct vitro_context *ctx;
+	struct vitro_arena arena;
+	const char *name;
+	struct vitro_signature signature;
+	vitro_body_fn body; /* one or the other */
+	vitro_jit_fn jit_body;
+	void *data;
+	struct vitro_program *program; /* where it was loaded */
+
+	/* Held while the body runs or is compiled. Calls that hit the cache do not wait for it. */
+	pthread_mutex_t trace_lock;
+	int depth; /* of the body within itself */
+	struct function_cache cache;
 };
 
 /* function.c */
 struct vitro_function *function_of_program(struct vitro_context *ctx, struct vitro_program *program,
 					   const char *path);
+int function_lock(struct vitro_function *function);
+struct vitro_graph *function_trace(struct vitro_function *function, const struct call_key *key);
+
+/* function-cache.c */
+struct specialisation *function_specialise(struct vitro_function *function,
+					   const struct call_key *key);
+void function_cache_clear(struct function_cache *cache);
+
+/* statics.c */
+int statics_check(struct vitro_context *ctx, struct statics statics);
+const struct vitro_static *statics_find(struct statics statics, const char *name);
+bool static_equal(const struct vitro_static *a, const struct vitro_static *b);
+bool statics_equal(struct statics a, struct statics b);
+bool statics_keep(struct statics *statics, struct vitro_arena *arena);
+struct static_text static_text(const struct vitro_static *item);
+
+/* call.c */
+void inputs_claim(const struct specialisation *special, struct vitro_tensor *const *inputs,
+		  const bool *donate, bool submitted);
+
+/* queue.c */
+int queue_submit(struct specialisation *special, struct vitro_tensor *const *inputs,
+		 const bool *donate, struct vitro_tensor **outputs);
+bool queue_makes(struct vitro_context *ctx, const struct vitro_tensor *pending);
+void queue_drain(struct vitro_context *ctx);
+
+/* replicas.c */
+int64_t replicas_clock(void);
+int replicas_run(struct specialisation *first, struct vitro_tensor *const *inputs,
+		 const bool *donate, struct vitro_tensor **outputs);
 
 /* signature.c */
 int signature_make_generic(struct vitro_context *ctx, struct vitro_arena *arena,
@@ -101,10 +196,11 @@ int signature_check(struct vitro_context *ctx, const struct vitro_signature *sig
 		    const struct vitro_type *types);
 
 /* specialisation.c */
-struct specialisation *specialisation_new(struct vitro_graph *graph);
+struct specialisation *specialisation_new(struct vitro_graph *graph, struct statics statics);
+int specialisation_replicate(struct specialisation *first);
 void specialisation_unref(struct specialisation *special);
 int specialisation_run(struct specialisation *special, struct vitro_tensor *const *inputs,
-		       struct vitro_tensor **outputs);
+		       const bool *donate, struct vitro_tensor **outputs);
 
 /* program.c */
 int program_compile(struct program *program, struct vitro_arena *arena,

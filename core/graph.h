@@ -78,6 +78,8 @@ struct vitro_graph {
 	struct vitro_arg *literals; /* as they were written, for the weak values that number them */
 	int n_literals;
 	int literals_capacity;
+
+	const struct call_frame *frame; /* the innermost body that is being traced */
 };
 
 /* How far a graph had got. */
@@ -132,6 +134,15 @@ int block_scope(const struct vitro_graph *graph, int block);
 
 /* origin.c: puts the place of @origin, which may be -1, before the thread's last failure. */
 int origin_blame(const struct vitro_graph *graph, int origin);
+
+/* What was open when a callee, whose nodes have origins of their own, began. */
+struct suspended_origin {
+	int index;
+	int depth;
+};
+
+struct suspended_origin origin_suspend(struct vitro_graph *graph);
+void origin_resume(struct vitro_graph *graph, struct suspended_origin suspended);
 
 /* op-table.c */
 bool op_is_combiner(enum vitro_op op);

@@ -33,12 +33,17 @@ void vitro_set_log(struct vitro_context *ctx, vitro_log_fn log, void *data)
 	ctx->log_data = data;
 }
 
+bool log_is_wanted(const struct vitro_context *ctx, enum vitro_log_level level)
+{
+	return ctx->log || (int)level <= ctx->log_level;
+}
+
 void vitro_log(struct vitro_context *ctx, enum vitro_log_level level, const char *format, ...)
 {
 	va_list args;
 	char *message;
 
-	if (!ctx->log && (int)level > ctx->log_level)
+	if (!log_is_wanted(ctx, level))
 		return;
 	va_start(args, format);
 	message = text_format_escaped(format, args);

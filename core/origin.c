@@ -93,6 +93,31 @@ void vitro_origin_end(struct vitro_graph *graph)
 	keep_ports(graph, &origin->outputs, origin->n_outputs);
 }
 
+/* A group lies within one origin, so inside a group the origin stays open. */
+struct suspended_origin origin_suspend(struct vitro_graph *graph)
+{
+	struct suspended_origin open = { graph->n_origins - 1, graph->origin_depth };
+
+	if (!open.depth || graph->group_depth)
+		return (struct suspended_origin){ 0 };
+	graph->origin_depth = 1;
+	vitro_origin_end(graph);
+	return open;
+}
+
+/* An origin's nodes lie together, so what follows the callee gets a twin. */
+void origin_resume(struct vitro_graph *graph, struct suspended_origin suspended)
+{
+	const struct vitro_origin *origin;
+
+	if (!suspended.depth || !graph_is_sound(graph))
+		return;
+	origin = &graph->origins[suspended.index];
+	vitro_origin_begin(graph, origin->name, origin->op, origin->file, origin->line);
+	if (graph_is_sound(graph))
+		graph->origin_depth = suspended.depth;
+}
+
 const char *vitro_origin_label(const struct vitro_origin *origin)
 {
 	if (origin->name[0])

@@ -62,7 +62,7 @@ int program_compile(struct program *program, struct vitro_arena *arena,
 	return 0;
 }
 
-/* Leaves new tensors in the results, on failure too. */
+/* Leaves new tensors in the results that have none, on failure too. */
 int program_launch(struct program *program, void *const *inputs, struct vitro_run *run)
 {
 	const struct vitro_graph *graph = program->graph;
@@ -70,7 +70,9 @@ int program_launch(struct program *program, void *const *inputs, struct vitro_ru
 
 	for (int i = 0; i < graph->outputs.count; i++) {
 		struct vitro_tensor *result =
-			tensor_new_on_device(ctx, &graph->nodes[graph->outputs.items[i]].type);
+			program->results[i] ?:
+					      tensor_new_on_device(ctx,
+								   &graph->nodes[graph->outputs.items[i]].type);
 
 		if (!result)
 			return vitro_error_status(ctx) ?: VITRO_ESYSTEM;

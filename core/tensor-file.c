@@ -142,3 +142,83 @@ int vitro_tensors_save(struct vitro_context *ctx, const char *path,
 	return file_replace(ctx, path, save_tensors,
 			    &(struct saving){ plugin, reader, path, list });
 }
+
+struct vitro_tensor *vitro_tensor_load(struct vitro_context *ctx, const char *path)
+{
+	struct vitro_tensor_list list = { 0 };
+	struct vitro_tensor *tensor = NULL;
+	int status = vitro_tensors_load(ctx, path, &list);
+
+	if (list.count == 1)
+		tensor = vitro_tensor_ref(list.items[0].tensor);
+	else if (!status)
+		vitro_fail(ctx, VITRO_EINVAL, "'%s' holds %d tensors, not one", path, list.count);
+	vitro_tensor_list_clear(&list);
+	return tensor;
+}
+
+int vitro_tensor_save(struct vitro_tensor *tensor, const char *path)
+{
+	struct vitro_named_tensor item = { .tensor = tensor };
+
+	if (!tensor)
+		return VITRO_EINVAL;
+	return vitro_tensors_save(tensor->ctx, path, &(struct vitro_tensor_list){ &item, 1 });
+}
+
+/* Names tend to be asked for in the file's order, so the search starts at @hint. */
+static struct vitro_tensor *find_named(const struct vitro_tensor_list *list, const char *name,
+				       int hint)
+{
+	for (int i = 0; i < list->count; i++) {
+		const struct vitro_named_tensor *item = &list->items[(hint + i) % list->count];
+
+		if (item->name && !strcmp(item->name, name))
+			return item->tensor;
+	}
+	return NULL;
+}
+
+static int refuse_name(struct vitro_context *ctx, const char *path, const char *name,
+		       const struct vitro_tensor_list *list)
+{
+	struct name_list known = { "" };
+
+	for (int i = 0; i < list->count; i++)
+		if (list->items[i].name)
+			name_list_add(&known, list->items[i].name);
+	return vitro_fail(ctx, VITRO_EINVAL, "'%s' has no tensor '%s'; its names are: %s", path,
+			  name, name_list_text(&known));
+}
+
+int vitro_tensors_load_named(struct vitro_context *ctx, const char *path, const char *const *names,
+			     struct vitro_tensor **tensors)
+{
+	struct vitro_tensor_list list = { 0 };
+	int status = vitro_tensors_load(ctx, path, &list);
+
+	for (int i = 0; !status && names[i]; i++) {
+		tensors[i] = find_named(&list, names[i], i);
+		if (!tensors[i])
+			status = refuse_name(ctx, path, names[i], &list);
+	}
+	for (int i = 0; names[i]; i++)
+		tensors[i] = status ? NULL : vitro_tensor_ref(tensors[i]);
+	vitro_tensor_list_clear(&list);
+	return status;
+}
+
+int vitro_tensors_save_named(struct vitro_context *ctx, const char *path, const char *const *names,
+			     struct vitro_tensor *const *tensors)
+{
+	struct vitro_tensor_list list = { 0 };
+	int status = 0;
+
+	for (int i = 0; !status && names[i]; i++)
+		status = tensors[i] ? vitro_tensor_list_add(ctx, &list, names[i],
+							    vitro_tensor_ref(tensors[i])) :
+				      error_missing(ctx, "a tensor to save");
+	status = status ?: vitro_tensors_save(ctx, path, &list);
+	vitro_tensor_list_clear(&list);
+	return status;
+}

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Tensors, on the host and on a device. */
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "context.h"
+#include "float-mode.h"
 #include "tensor.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
@@ -21,8 +24,40 @@ static struct vitro_tensor *new_header(struct vitro_context *ctx, const struct v
 			   vitro_type_name(type).text);
 		return NULL;
 	}
-	*tensor = (struct vitro_tensor){ .ctx = ctx, .references = 1, .type = *type };
+
+	/* Field by field, since compilers clear a structure of this size with a slow instruction. */
+	tensor->ctx = ctx;
+	atomic_init(&tensor->references, 1);
+	atomic_init(&tensor->state, 0);
+	tensor->type = *type;
+	atomic_init(&tensor->data, NULL);
+	tensor->buffer = NULL;
+	tensor->home = NULL;
+	tensor->release = NULL;
+	tensor->owner = NULL;
+	tensor->queue = NULL;
+	tensor->failure = (struct failure){ 0 };
 	return tensor;
+}
+
+/* It has no memory yet: see tensor_move_memory(). */
+struct vitro_tensor *tensor_new_header(struct vitro_context *ctx, const struct vitro_type *type)
+{
+	return new_header(ctx, type, 0);
+}
+
+/* @from has memory of Vitro's own, which nothing else is reading, and is left with none. */
+void tensor_move_memory(struct vitro_tensor *to, struct vitro_tensor *from)
+{
+	if (from->buffer)
+		free(from->data);
+	else
+		to->data = from->data;
+	to->buffer = from->buffer;
+	to->home = from->home == from ? vitro_tensor_ref(from) : from->home;
+	from->data = NULL;
+	from->buffer = NULL;
+	from->home = NULL;
 }
 
 /* A large tensor would otherwise spend longer on page faults and the TLB than on arithmetic. */
@@ -46,8 +81,22 @@ struct vitro_tensor *vitro_tensor_new(struct vitro_context *ctx, const struct vi
 		return NULL;
 	behind = (char *)(tensor + 1);
 	atomic_init(&tensor->data, behind + -(uintptr_t)behind % ALIGNMENT);
+	tensor->home = tensor;
 	prefer_huge_pages(behind, vitro_type_bytes(type));
 	return tensor;
+}
+
+/* Completes @type, which has its dtype, and checks it. */
+int tensor_type_fill(struct vitro_context *ctx, struct vitro_type *type, int rank,
+		     const int64_t *shape)
+{
+	if (rank > 0 && !shape)
+		return vitro_fail(ctx, VITRO_EINVAL, "the shape of a tensor of rank %d is NULL",
+				  rank);
+	type->rank = rank;
+	for (int axis = 0; axis < rank && axis < VITRO_MAX_RANK; axis++)
+		type->shape[axis] = shape[axis];
+	return vitro_type_check(ctx, type);
 }
 
 static int check_wrapped(struct vitro_context *ctx, const struct vitro_type *type, const void *data)
@@ -58,6 +107,20 @@ static int check_wrapped(struct vitro_context *ctx, const struct vitro_type *typ
 		return vitro_fail(ctx, VITRO_EINVAL, "the data of a tensor of type %s is NULL",
 				  vitro_type_name(type).text);
 	return status;
+}
+
+struct vitro_tensor *vitro_tensor_from(struct vitro_context *ctx, enum vitro_dtype dtype, int rank,
+				       const int64_t *shape, const void *data)
+{
+	struct vitro_type type = { dtype };
+	struct vitro_tensor *tensor;
+
+	if (tensor_type_fill(ctx, &type, rank, shape) || check_wrapped(ctx, &type, data))
+		return NULL;
+	tensor = vitro_tensor_new(ctx, &type);
+	if (tensor && data)
+		memcpy(tensor->data, data, vitro_type_bytes(&type));
+	return tensor;
 }
 
 struct vitro_tensor *vitro_tensor_wrap(struct vitro_context *ctx, const struct vitro_type *type,
@@ -149,6 +212,23 @@ struct vitro_tensor *vitro_tensor_from_strided(struct vitro_context *ctx,
 	return tensor;
 }
 
+struct vitro_tensor *vitro_tensor_full(struct vitro_context *ctx, const struct vitro_type *type,
+				       double value)
+{
+	static const int64_t everywhere[VITRO_MAX_RANK];
+	struct float_mode mode;
+	uint64_t element;
+
+	if (vitro_type_check(ctx, type))
+		return NULL;
+	mode = float_mode_enter();
+	vitro_scalar_store(
+		type->dtype, &element, 0,
+		vitro_scalar_convert(VITRO_F64, type->dtype, (union vitro_scalar){ value }));
+	float_mode_leave(&mode);
+	return vitro_tensor_from_strided(ctx, type, &element, everywhere);
+}
+
 /* Uninitialised, in a started context. It is a host tensor where it needs no buffer. */
 struct vitro_tensor *tensor_new_on_device(struct vitro_context *ctx, const struct vitro_type *type)
 {
@@ -168,11 +248,12 @@ struct vitro_tensor *tensor_new_on_device(struct vitro_context *ctx, const struc
 
 struct vitro_tensor *vitro_tensor_to_device(struct vitro_tensor *tensor)
 {
-	struct vitro_context *ctx = tensor->ctx;
+	struct vitro_context *ctx;
 	struct vitro_tensor *copy;
 
-	if (context_start(ctx))
+	if (vitro_tensor_wait(tensor) || context_start(tensor->ctx))
 		return NULL;
+	ctx = tensor->ctx;
 	if (tensor->buffer || !ctx->backend->alloc || !vitro_type_count(&tensor->type))
 		return vitro_tensor_ref(tensor);
 	copy = tensor_new_on_device(ctx, &tensor->type);
@@ -190,17 +271,27 @@ struct vitro_tensor *vitro_tensor_ref(struct vitro_tensor *tensor)
 	return tensor;
 }
 
+void tensor_drop(struct vitro_tensor *tensor, int64_t references)
+{
+	while (tensor && atomic_fetch_sub(&tensor->references, references) == references) {
+		struct vitro_tensor *home = tensor->home == tensor ? NULL : tensor->home;
+
+		if (tensor->buffer) {
+			tensor->ctx->backend->release(tensor->ctx->device, tensor->buffer);
+			free(tensor->data);
+		}
+		if (tensor->release)
+			tensor->release(tensor->owner);
+		free(tensor->failure.message);
+		free(tensor);
+		tensor = home;
+		references = 1;
+	}
+}
+
 void vitro_tensor_unref(struct vitro_tensor *tensor)
 {
-	if (!tensor || atomic_fetch_sub(&tensor->references, 1) > 1)
-		return;
-	if (tensor->buffer) {
-		tensor->ctx->backend->release(tensor->ctx->device, tensor->buffer);
-		free(tensor->data);
-	}
-	if (tensor->release)
-		tensor->release(tensor->owner);
-	free(tensor);
+	tensor_drop(tensor, 1);
 }
 
 const struct vitro_type *vitro_tensor_type(const struct vitro_tensor *tensor)
@@ -227,9 +318,45 @@ static void *download(struct vitro_tensor *tensor)
 	return first;
 }
 
-void *vitro_tensor_data(struct vitro_tensor *tensor)
+/* Whatever its state, for the call that it was donated to. */
+void *tensor_host_data(struct vitro_tensor *tensor)
 {
 	void *data = tensor->data;
 
 	return data ?: download(tensor);
+}
+
+int vitro_tensor_wait(struct vitro_tensor *tensor)
+{
+	unsigned int state;
+
+	if (!tensor)
+		return VITRO_EINVAL;
+	state = tensor->state;
+	if (state & TENSOR_DONATED)
+		return vitro_fail(tensor->ctx, VITRO_EINVAL,
+				  "a tensor of type %s is used after it was donated",
+				  vitro_type_name(&tensor->type).text);
+	return state ? queue_wait_for(tensor) : 0;
+}
+
+void *vitro_tensor_data(struct vitro_tensor *tensor)
+{
+	return vitro_tensor_wait(tensor) ? NULL : tensor_host_data(tensor);
+}
+
+double vitro_tensor_item(struct vitro_tensor *tensor, int64_t index)
+{
+	const void *data = vitro_tensor_data(tensor);
+	union vitro_scalar item;
+
+	if (!data)
+		return NAN;
+	if (index < 0 || index >= vitro_type_count(&tensor->type)) {
+		vitro_fail(tensor->ctx, VITRO_EINVAL, "%s has no element %" PRId64,
+			   vitro_type_name(&tensor->type).text, index);
+		return NAN;
+	}
+	item = vitro_scalar_load(tensor->type.dtype, data, index);
+	return vitro_scalar_convert(tensor->type.dtype, VITRO_F64, item).f;
 }

@@ -9,14 +9,38 @@
 /* How many elements are widened at a time, on the stack. */
 #define SCALAR_BLOCK 512
 
+/* What a submitted call adds to a count of references, which thus tells them from the users'. */
+#define QUEUE_REFERENCE ((int64_t)1 << 32)
+
+/* A failure, kept for a later time or another thread. */
+struct failure {
+	int status;
+	char *message; /* NULL when memory was short */
+};
+
+/* Bits, none of which is set in a tensor that can be read. */
+enum tensor_state {
+	TENSOR_PENDING = 1, /* a submitted call has yet to give it its memory */
+	TENSOR_FAILED = 2, /* that call failed */
+	TENSOR_DONATED = 4,
+};
+
 struct vitro_tensor {
 	struct vitro_context *ctx;
-	atomic_long references;
+	_Atomic int64_t references;
+	atomic_uint state;
 	struct vitro_type type;
 	void *_Atomic data; /* NULL until what is on a device is first read */
 	void *buffer; /* on the context's device, or NULL */
+
+	/* Where the data is Vitro's own: the tensor that it lies behind. Unless this, a reference. */
+	struct vitro_tensor *home;
 	vitro_release_fn release;
 	void *owner;
+
+	/* Of an output of a submitted call. */
+	struct queue *queue;
+	struct failure failure;
 };
 
 /* Elements that lie @strides elements apart. */
@@ -46,6 +70,12 @@ static inline bool dtype_is_float(enum vitro_dtype dtype)
 }
 
 /* tensor.c */
+struct vitro_tensor *tensor_new_header(struct vitro_context *ctx, const struct vitro_type *type);
+int tensor_type_fill(struct vitro_context *ctx, struct vitro_type *type, int rank,
+		     const int64_t *shape);
+void tensor_drop(struct vitro_tensor *tensor, int64_t references);
+void tensor_move_memory(struct vitro_tensor *to, struct vitro_tensor *from);
+void *tensor_host_data(struct vitro_tensor *tensor);
 struct vitro_tensor *tensor_new_on_device(struct vitro_context *ctx, const struct vitro_type *type);
 struct vitro_tensor *tensor_reshaped(struct vitro_tensor *tensor, const struct vitro_type *type);
 void copy_strided(const struct vitro_type *type, struct strided to, struct strided from);

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Calling a function, now or through the queue, and taking over what the caller donates. */
+#include "function.h"
+
+static const struct vitro_call_options no_options;
+
+int vitro_compile(struct vitro_function *function, const struct vitro_type *types)
+{
+	struct specialisation *special;
+
+	if (!function)
+		return VITRO_EINVAL;
+	special = function_specialise(function, &(struct call_key){ .types = types });
+	if (!special)
+		return error_last(function->ctx);
+	specialisation_unref(special);
+	return 0;
+}
+
+static int refuse_missing(struct vitro_context *ctx, const char *name)
+{
+	char what[MAX_LIST_TEXT];
+
+	snprintf(what, sizeof(what), "input '%s'", name);
+	return error_missing(ctx, what);
+}
+
+/* A submitted call need not wait for what comes before it in its own queue. */
+static int check_inputs(struct vitro_function *function, struct vitro_tensor *const *inputs,
+			bool submitted)
+{
+	struct vitro_context *ctx = function->ctx;
+
+	for (int i = 0; i < function->signature.n_inputs; i++) {
+		const char *name = function->signature.inputs[i].name;
+		struct vitro_tensor *input = inputs ? inputs[i] : NULL;
+		unsigned int state;
+
+		if (!input)
+			return refuse_missing(ctx, name);
+		state = input->state;
+		if (!state || (submitted && state == TENSOR_PENDING && queue_makes(ctx, input)))
+			continue;
+		if (!vitro_tensor_wait(input))
+			continue;
+		error_adopt(ctx, input->ctx);
+		if (state & TENSOR_DONATED)
+			vitro_fail_at(ctx, "input '%s'", name);
+		return error_last(ctx);
+	}
+	return 0;
+}
+
+/* A new reference. */
+static struct specialisation *prepare(struct vitro_function *function,
+				      struct vitro_tensor *const *inputs,
+				      const struct vitro_call_options *options, bool submitted)
+{
+	struct call_key key = { .tensors = inputs,
+				.statics = { options->statics, options->n_statics } };
+
+	if (check_inputs(function, inputs, submitted) ||
+	    (key.statics.count && statics_check(function->ctx, key.statics)))
+		return NULL;
+	return function_specialise(function, &key);
+}
+
+/*
+ * Marks as donated each input that the caller gives up and that nothing else
+ * can read, not even as another input. Where @submitted, calls that were
+ * submitted earlier do not count, as they end before this one starts.
+ */
+void inputs_claim(const struct specialisation *special, struct vitro_tensor *const *inputs,
+		  const bool *donate, bool submitted)
+{
+	int count = special->graph->inputs.count;
+
+	for (int i = 0; i < count; i++)
+		vitro_tensor_ref(inputs[i]);
+	for (int i = 0; i < count; i++) {
+		int64_t references = inputs[i]->references;
+
+		if (submitted)
+			references %= QUEUE_REFERENCE;
+		if (donate[i] && references == 2 && inputs[i]->ctx == special->ctx)
+			inputs[i]->state |= TENSOR_DONATED;
+	}
+	for (int i = 0; i < count; i++)
+		vitro_tensor_unref(inputs[i]);
+}
+
+static int run_now(struct specialisation *special, struct vitro_tensor *const *inputs,
+		   const bool *donate, struct vitro_tensor **outputs)
+{
+	/* Earlier submits may have prints to come, or have yet to read what is donated. */
+	if (special->ctx->queue && (donate || special->has_effects))
+		queue_drain(special->ctx);
+	if (donate)
+		inputs_claim(special, inputs, donate, false);
+	return replicas_run(special, inputs, donate, outputs);
+}
+
+static int call(struct vitro_function *function, struct vitro_tensor *const *inputs,
+		struct vitro_tensor **outputs, const struct vitro_call_options *options,
+		bool submitted)
+{
+	struct specialisation *special;
+	int status;
+
+	if (!function)
+		return VITRO_EINVAL;
+	if (!outputs && function->signature.n_outputs)
+		return vitro_fail(function->ctx, VITRO_EINVAL, "there is no room for the outputs");
+	special = prepare(function, inputs, options, submitted);
+	if (!special)
+		status = error_last(function->ctx);
+	else if (submitted)
+		status = queue_submit(special, inputs, options->donate, outputs);
+	else
+		status = run_now(special, inputs, options->donate, outputs);
+	specialisation_unref(special);
+	for (int i = 0; status && i < function->signature.n_outputs; i++)
+		outputs[i] = NULL;
+	return status;
+}
+
+int vitro_call(struct vitro_function *function, struct vitro_tensor *const *inputs,
+	       struct vitro_tensor **outputs)
+{
+	return call(function, inputs, outputs, &no_options, false);
+}
+
+int vitro_call_with(struct vitro_function *function, struct vitro_tensor *const *inputs,
+		    struct vitro_tensor **outputs, const struct vitro_call_options *options)
+{
+	return call(function, inputs, outputs, options ?: &no_options, false);
+}
+
+int vitro_submit(struct vitro_function *function, struct vitro_tensor *const *inputs,
+		 struct vitro_tensor **outputs, const struct vitro_call_options *options)
+{
+	return call(function, inputs, outputs, options ?: &no_options, true);
+}
