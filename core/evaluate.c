@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "evaluate.h"
+#include "float-mode.h"
 
 /* Any other op is elementwise. */
 static int (*const evaluators[VITRO_OP_COUNT])(const struct evaluation *eval) = {
@@ -56,6 +57,15 @@ static int check_operands(const struct evaluation *eval)
 	return 0;
 }
 
+static int compute(const struct evaluation *eval)
+{
+	struct float_mode mode = float_mode_enter();
+	int status = (evaluators[eval->node->op] ?: evaluate_elementwise)(eval);
+
+	float_mode_leave(&mode);
+	return status;
+}
+
 struct vitro_tensor *vitro_node_evaluate(const struct vitro_graph *graph, int node,
 					 struct vitro_tensor *const *operands)
 {
@@ -76,7 +86,7 @@ struct vitro_tensor *vitro_node_evaluate(const struct vitro_graph *graph, int no
 		origin_blame(graph, eval.node->origin);
 		return NULL;
 	}
-	if (!vitro_type_count(type) || !(evaluators[op] ?: evaluate_elementwise)(&eval))
+	if (!vitro_type_count(type) || !compute(&eval))
 		return eval.result;
 	vitro_tensor_unref(eval.result);
 	return NULL;

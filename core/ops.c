@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "float-mode.h"
 #include "graph.h"
 
 static vitro_value add_on(enum vitro_op op, vitro_value x, const struct vitro_type *type,
@@ -58,10 +59,12 @@ vitro_value vitro_scalar(struct vitro_graph *graph, enum vitro_dtype dtype,
 {
 	struct vitro_type type = { .dtype = dtype };
 	struct vitro_tensor *tensor = graph ? vitro_tensor_new(graph->ctx, &type) : NULL;
+	struct float_mode mode = float_mode_enter();
 	vitro_value result;
 
 	if (tensor)
 		vitro_scalar_store(dtype, tensor->data, 0, value);
+	float_mode_leave(&mode);
 	result = vitro_constant(graph, tensor);
 	vitro_tensor_unref(tensor);
 	return result;

@@ -103,7 +103,8 @@ int vitro_show_stage(struct vitro_function *function, const struct vitro_type *t
 {
 	struct vitro_context *ctx = vitro_function_context(function);
 	struct vitro_graph *graph = vitro_trace(function, types);
-	struct specialisation *special = graph ? specialisation_new(graph) : NULL;
+	struct specialisation *special =
+		graph ? specialisation_new(graph, (struct statics){ 0 }) : NULL;
 	int status;
 
 	if (!special)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <vitro/util.h>
 
+#include "float-mode.h"
 #include "tensor.h"
 
 /* f16 and bf16 differ only in how they share 15 bits between exponent and fraction. */
@@ -210,16 +211,20 @@ static double integer_to_double(union vitro_scalar value, bool is_signed, enum v
 union vitro_scalar vitro_scalar_convert(enum vitro_dtype from, enum vitro_dtype to,
 					union vitro_scalar value)
 {
+	struct float_mode mode;
 	uint64_t element;
 
 	if (dtype_is_float(from) && to == VITRO_BOOL)
 		return (union vitro_scalar){ .u = value.f != 0 };
 	if (dtype_is_float(from) && !dtype_is_float(to))
 		return saturate(value.f, to);
+	mode = float_mode_enter();
 	if (!dtype_is_float(from) && dtype_is_float(to))
 		value.f = integer_to_double(value, vitro_dtype_kind(from) == VITRO_KIND_SIGNED, to);
 	vitro_scalar_store(to, &element, 0, value);
-	return vitro_scalar_load(to, &element, 0);
+	value = vitro_scalar_load(to, &element, 0);
+	float_mode_leave(&mode);
+	return value;
 }
 
 /* The bits of a float type's infinity, and of its one canonical NaN. */

@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 
 #include "context.h"
-#include "float-mode.h"
 #include "tensor.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
@@ -216,16 +215,13 @@ struct vitro_tensor *vitro_tensor_full(struct vitro_context *ctx, const struct v
 				       double value)
 {
 	static const int64_t everywhere[VITRO_MAX_RANK];
-	struct float_mode mode;
 	uint64_t element;
 
 	if (vitro_type_check(ctx, type))
 		return NULL;
-	mode = float_mode_enter();
 	vitro_scalar_store(
 		type->dtype, &element, 0,
 		vitro_scalar_convert(VITRO_F64, type->dtype, (union vitro_scalar){ value }));
-	float_mode_leave(&mode);
 	return vitro_tensor_from_strided(ctx, type, &element, everywhere);
 }
 

@@ -40,6 +40,12 @@ static void ref_close(struct vitro_device *device)
 	free(device);
 }
 
+/* Inputs are copied as they are read, and outputs are written last. */
+static bool ref_may_alias(struct vitro_executable *executable, int input, int output)
+{
+	return true;
+}
+
 static const struct vitro_backend_ops ref_backend = {
 	.name = "ref",
 	.taps = true,
@@ -50,6 +56,7 @@ static const struct vitro_backend_ops ref_backend = {
 	.compile = interpreter_compile,
 	.destroy = interpreter_destroy,
 	.launch = interpreter_launch,
+	.may_alias = ref_may_alias,
 };
 
 static int ref_init(struct vitro_plugin *plugin)

@@ -201,6 +201,16 @@ static int launch(struct vitro_executable *executable, void *const *inputs, void
 	return status;
 }
 
+/* An output is written before the inputs of the next are read. */
+static bool may_alias(struct vitro_executable *executable, int input, int output)
+{
+	struct mock_executable *mock = vitro_container_of(executable, struct mock_executable, base);
+	int count;
+
+	vitro_graph_outputs(mock->graph, &count);
+	return output == count - 1;
+}
+
 static char *explain(struct vitro_plugin *plugin, int code)
 {
 	return strdup(code ? "trouble" : "success");
@@ -221,6 +231,7 @@ static const struct vitro_backend_ops remote = {
 	.compile = compile,
 	.destroy = destroy,
 	.launch = launch,
+	.may_alias = may_alias,
 	.explain = explain,
 };
 
