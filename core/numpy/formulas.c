@@ -109,7 +109,11 @@ vitro_value formula_floor_div(const vitro_value *pair)
 
 	/* The floor of the rounded quotient would be 10 for 1 // 0.1, whose remainder is not 0. */
 	whole = binary(DIV, binary(SUB, pair[0], rest), pair[1]);
-	return unary(ROUND, choose(by_number(EQ, pair[1], 0), plain, binary(SUB, whole, borrow)));
+	whole = unary(ROUND, binary(SUB, whole, borrow));
+
+	/* A zero has the quotient's sign, and so has the infinity from a zero divisor. */
+	return choose(binary(OR, by_number(EQ, whole, 0), by_number(EQ, pair[1], 0)),
+		      unary(ROUND, by_number(MUL, plain, 0.25)), whole);
 }
 
 vitro_value vitro_integer_power(vitro_value base, vitro_value exponent)

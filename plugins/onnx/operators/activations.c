@@ -117,10 +117,7 @@ static vitro_value build_swish(struct onnx_call *call)
 /* log(1 + exp(x)), in a form that does not overflow. */
 static vitro_value build_softplus(struct onnx_call *call)
 {
-	vitro_value x = call->in[0];
-	vitro_value tail = unary(LOG1P, unary(EXP, unary(NEG, unary(ABS, x))));
-
-	return binary(ADD, with_number(MAX, x, 0), tail);
+	return numpy(softplus, call->in[0]);
 }
 
 static vitro_value build_mish(struct onnx_call *call)
@@ -214,14 +211,14 @@ const struct onnx_operator onnx_activations[] = {
 	{ "Hardmax", 1, 1, 1, build_hardmax },
 	{ "LeakyRelu", 6, 1, 1, build_leaky_relu, ONNX_WIDEN | ONNX_FLOAT },
 	{ "LogSoftmax", 1, 1, 1, build_log_softmax },
-	{ "Mish", 18, 1, 1, build_mish, ONNX_WIDEN },
+	{ "Mish", 18, 1, 1, build_mish, ONNX_WIDEN | ONNX_FLOAT },
 	{ "PRelu", 7, 2, 2, build_prelu },
 	{ "Relu", 6, 1, 1, build_relu },
 	{ "Selu", 6, 1, 1, build_selu, ONNX_WIDEN },
 	{ "Shrink", 9, 1, 1, build_shrink, ONNX_WIDEN },
 	{ "Sigmoid", 6, 1, 1, build_sigmoid },
 	{ "Softmax", 1, 1, 1, build_softmax },
-	{ "Softplus", 1, 1, 1, build_softplus, ONNX_WIDEN },
+	{ "Softplus", 1, 1, 1, build_softplus, ONNX_FLOAT },
 	{ "Softsign", 1, 1, 1, build_softsign, ONNX_WIDEN | ONNX_FLOAT },
 	{ "Swish", 24, 1, 1, build_swish, ONNX_WIDEN },
 	{ "ThresholdedRelu", 10, 1, 1, build_thresholded_relu, ONNX_WIDEN | ONNX_FLOAT },

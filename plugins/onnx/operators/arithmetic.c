@@ -26,37 +26,10 @@ static vitro_value build_mean(struct onnx_call *call)
 
 static vitro_value build_mod(struct onnx_call *call)
 {
-	vitro_value divisor = call->in[1];
-	vitro_value rest = binary(REM, call->in[0], divisor);
-	vitro_value negative, crossed, zero;
-
-	if (onnx_flag(call, "fmod", false) ||
-	    vitro_dtype_kind(call->type.dtype) == VITRO_KIND_UNSIGNED)
-		return rest;
-
-	/* The result takes the divisor's sign, even where it is zero. */
-	negative = with_number(LT, divisor, 0);
-	crossed = binary(XOR, with_number(LT, rest, 0), negative);
-	zero = zero_unless(negative, vitro_literal(rest, -0.0));
-	crossed = vitro_select(crossed, binary(ADD, rest, divisor), rest);
-	return vitro_select(with_number(EQ, rest, 0), zero, crossed);
-}
-
-/* By repeated squaring, since a double does not hold every i64. */
-static vitro_value integer_power(vitro_value base, vitro_value exponent)
-{
-	vitro_value result = vitro_literal(base, 1), factor = base, bits = exponent, fraction;
-
-	for (size_t i = 0; i < 8 * vitro_dtype_size(dtype_of(exponent)); i++) {
-		vitro_value is_set = vitro_convert(with_number(AND, bits, 1), VITRO_BOOL);
-
-		result = vitro_select(is_set, binary(MUL, result, factor), result);
-		factor = square(factor);
-		bits = with_number(SHR, bits, 1);
-	}
-	fraction = with_number(LT, exponent, 0);
-	fraction = binary(AND, fraction, with_number(NE, unary(ABS, base), 1));
-	return zero_unless(unary(NOT, fraction), result);
+	/* The primitive also refuses operands of two types, which NumPy would promote. */
+	if (onnx_flag(call, "fmod", false) || dtype_of(call->in[0]) != dtype_of(call->in[1]))
+		return binary(REM, call->in[0], call->in[1]);
+	return numpy(mod, call->in[0], call->in[1]);
 }
 
 /* The value of a constant that cannot change the rank of what it meets, or else NaN. */
@@ -83,7 +56,7 @@ static vitro_value build_pow(struct onnx_call *call)
 	if (known == 3)
 		return binary(MUL, square(base), base);
 	if (!is_float(base) && !is_float(exponent))
-		return integer_power(base, exponent);
+		return vitro_integer_power(base, exponent);
 	if (call->type.dtype == VITRO_F32 && vitro_dtype_widened(dtype_of(exponent)) == VITRO_F32)
 		dtype = VITRO_F32;
 	base = vitro_convert(base, dtype);

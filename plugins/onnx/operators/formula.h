@@ -16,6 +16,9 @@ static inline vitro_value apply_number(enum vitro_op op, vitro_value x, double n
 /* with_number(ADD, x, 1) is x + 1. */
 #define with_number(op, x, number) apply_number(VITRO_OP_##op, x, number)
 
+/* NumPy's operation of that name, on an operand that needs no promotion. */
+#define numpy(name, ...) VITRO_APPLY(#name, __VA_ARGS__)
+
 static inline vitro_value exceeds(vitro_value x, double number)
 {
 	return binary(LT, vitro_literal(x, number), x);
