@@ -215,8 +215,10 @@ static void trace_into(struct vitro_graph *graph, struct vitro_function *functio
 		types[i] = *key_type(key, i);
 	if (signature_check(function->ctx, signature, types))
 		graph_keep_failure(graph);
-	for (int i = 0; i < signature->n_inputs; i++)
+	for (int i = 0; i < signature->n_inputs; i++) {
 		arguments[i] = vitro_input(graph, &types[i]);
+		name_input(graph, i, signature->inputs[i].name);
+	}
 	out = run_body(function, graph, arguments, key->statics);
 	for (int i = 0; out && i < signature->n_outputs; i++)
 		vitro_output(out[i]);
