@@ -10,9 +10,13 @@ core_libvitro_la_SOURCES = \
 	core/context.c \
 	core/context.h \
 	core/control.c \
+	core/decimal.c \
+	core/decimal.h \
 	core/delivery.c \
 	core/describe.c \
 	core/dlpack.c \
+	core/effect.c \
+	core/effect.h \
 	core/error.c \
 	core/evaluate-contract.c \
 	core/evaluate-elementwise.c \
@@ -23,14 +27,20 @@ core_libvitro_la_SOURCES = \
 	core/evaluate.c \
 	core/evaluate.h \
 	core/float-mode.h \
+	core/format-element.c \
+	core/format-parse.c \
+	core/format.h \
 	core/function-cache.c \
 	core/function.c \
 	core/function.h \
 	core/graph.c \
 	core/graph.h \
+	core/grid.c \
+	core/json.c \
 	core/loader.c \
 	core/log.c \
 	core/mapping.c \
+	core/number.c \
 	core/numpy/apply.c \
 	core/numpy/args.c \
 	core/numpy/call.h \
@@ -50,6 +60,7 @@ core_libvitro_la_SOURCES = \
 	core/ops.c \
 	core/origin.c \
 	core/param.c \
+	core/perform.c \
 	core/probes.c \
 	core/program-file.c \
 	core/program.c \
@@ -60,10 +71,12 @@ core_libvitro_la_SOURCES = \
 	core/replicas.c \
 	core/scalar.c \
 	core/signature.c \
+	core/sites.c \
 	core/specialisation.c \
 	core/stack.c \
 	core/statics.c \
 	core/stats.c \
+	core/stream.c \
 	core/tensor-file.c \
 	core/tensor.c \
 	core/tensor.h \
@@ -77,3 +90,4 @@ core_libvitro_la_LIBADD = $(INIH_LIBS) -ldl -lm
 EXTRA_core_libvitro_la_DEPENDENCIES = core/libvitro.map
 EXTRA_DIST += core/libvitro.map
 man_MANS += man/libvitro.3 man/vitro.conf.5 man/vitro-plugins.7
+man_MANS += man/vitro_print.3

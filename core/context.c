@@ -11,6 +11,10 @@ static const struct vitro_param core_params[] = {
 	{ "replicas", VITRO_PARAM_INT, "8", "how many threads may run one function at once" },
 	{ "cache_dir", VITRO_PARAM_STRING, "", "where compiled kernels are kept" },
 	{ "disable_pass", VITRO_PARAM_LIST, "", "passes of the backend to turn off" },
+	{ "print", VITRO_PARAM_BOOL, "true", "false leaves a program's prints out" },
+	{ "print_output", VITRO_PARAM_STRING, "stdout",
+	  "where prints go: stdout, stderr or a file" },
+	{ "print_format", VITRO_PARAM_STRING, "text", "text, or json for JSON Lines" },
 	{ "log", VITRO_PARAM_STRING, "warning", "what to log: quiet, warning, info or debug" },
 	{ 0 },
 };
@@ -59,6 +63,7 @@ void vitro_context_free(struct vitro_context *ctx)
 		return;
 	queue_close(ctx);
 	observers_close_from(ctx, 0);
+	streams_close(ctx);
 	backend_close(ctx);
 	unconfigure(ctx);
 	errors_free(ctx);

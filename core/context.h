@@ -15,6 +15,7 @@
 
 #define BLANKS " \t\r\n"
 #define MAX_LIST_TEXT 1024
+#define MAX_CODE_POINT 0x10ffff
 
 /* Names for a message, parted by commas, and cut short when there are very many. */
 struct name_list {
@@ -122,6 +123,10 @@ struct vitro_context {
 	int n_observers;
 	int observers_capacity;
 
+	struct stream *_Atomic streams; /* read without the lock */
+	vitro_sink_fn print_sink;
+	void *print_sink_data;
+
 	struct queue *_Atomic queue; /* from the first submit on */
 };
 
@@ -147,7 +152,14 @@ void queue_close(struct vitro_context *ctx);
 int log_set_level(struct vitro_context *ctx, const char *name);
 bool log_is_wanted(const struct vitro_context *ctx, enum vitro_log_level level);
 
+/* stream.c */
+void streams_close(struct vitro_context *ctx);
+
 /* text.c */
+size_t text_decode(const char *start, uint32_t *code);
+size_t text_printable_length(const char *text);
+size_t text_width(const char *text, size_t length);
+char *arena_escape(struct vitro_arena *arena, const char *text, size_t length);
 char *text_format_escaped(const char *format, va_list args) VITRO_PRINTF(1, 0);
 char *arena_format(struct vitro_arena *arena, const char *format, ...) VITRO_PRINTF(2, 3);
 const char **text_split(struct vitro_arena *arena, const char *text, const char *separators);

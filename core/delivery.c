@@ -65,15 +65,18 @@ static struct vitro_tensor *view_of_root(struct probes *probes, const struct roo
 	return values;
 }
 
-static int send_probe(const struct vitro_run *run, const struct probe *probe)
+static int send_record(const struct vitro_run *run, const struct probe *probe)
 {
 	struct probes *probes = run->probes;
-	const struct root *root = &probes->roots[probe->root];
+	struct performer *performer = &probes->performer;
+	const struct root *root = probe->root;
 	struct vitro_record record = {
 		.site = &probes->sites[probe->site],
 		.site_index = probe->site,
 		.recomputed = run->recomputed && !root->constant,
 		.fault = root->fault,
+		.iteration = performer->iteration,
+		.n_loops = performer->n_loops,
 	};
 	struct vitro_tensor *values = NULL;
 	int status = 0;
@@ -95,22 +98,40 @@ static int send_probe(const struct vitro_run *run, const struct probe *probe)
 						       &record);
 	}
 	vitro_tensor_unref(values);
-	return status;
+	if (status || !record.n_loops)
+		return status;
+	return pacer_note(&performer->pacer, probes->graph->ctx);
 }
 
-/* Sends every probe up to the first whose root has yet to come. */
+static int take_operand(struct probes *probes, const struct probe *probe)
+{
+	struct performer *performer = &probes->performer;
+	const struct root *root = probe->root;
+	struct vitro_tensor *values = root->fault ? NULL : view_of_root(probes, root, probe->node);
+
+	performer->values[performer->n_operands] = values;
+	performer->faults[performer->n_operands++] = root->fault;
+	return values || root->fault ? 0 : VITRO_ENOMEM;
+}
+
+/* Sends every probe of the block, up to the first whose root has yet to come. */
 static int send_ready(struct vitro_run *run)
 {
 	struct probes *probes = run->probes;
 	int status = 0;
 
-	for (; !status && run->next < probes->n_wanted; run->next++) {
+	for (; !status && run->next < run->block->end_probe; run->next++) {
 		const struct probe *probe = &probes->wanted[run->next];
-		struct root *root = &probes->roots[probe->root];
+		struct root *root = probe->root;
 
+		if (probe->kind == PROBE_EFFECT) {
+			status = perform(&probes->performer, &probes->graph->nodes[probe->node]);
+			continue;
+		}
 		if (!root->ready)
 			break;
-		status = send_probe(run, probe);
+		status = probe->kind == PROBE_SITE ? send_record(run, probe) :
+						     take_operand(probes, probe);
 		if (root->last_values != run->next || !root->values)
 			continue;
 		if (root->constant) {
@@ -131,15 +152,18 @@ static int blame_backend(const struct probes *probes, int tap, const char *mista
 			  ctx->backend->name, tap, mistake);
 }
 
-static int accept_tap(struct probes *probes, int tap, const struct vitro_stats *stats,
+static int accept_tap(const struct vitro_run *run, int tap, const struct vitro_stats *stats,
 		      struct vitro_tensor *values)
 {
+	struct probes *probes = run->probes;
 	struct vitro_context *ctx = probes->graph->ctx;
 	struct root *root;
 
 	if (tap < 0 || tap >= probes->n_taps)
 		return blame_backend(probes, tap, "does not exist");
-	root = &probes->roots[probes->tap_roots[tap]];
+	if (!run->block || tap < run->block->first_tap || tap >= run->block->end_tap)
+		return blame_backend(probes, tap, "came outside its block");
+	root = probes->tap_roots[tap];
 	if (root->ready)
 		return blame_backend(probes, tap, "came twice");
 	if (!stats && !values) {
@@ -158,12 +182,49 @@ int vitro_deliver(struct vitro_run *run, int tap, const struct vitro_stats *stat
 		  struct vitro_tensor *values)
 {
 	if (!run->status)
-		run->status = accept_tap(run->probes, tap, stats, values) ?: send_ready(run);
+		run->status = accept_tap(run, tap, stats, values) ?: send_ready(run);
 	return run->status;
+}
+
+/* Returns @status, or else the backend's mistake. */
+static int leave_block(struct vitro_run *run, int status)
+{
+	const struct block *block = run->block;
+
+	if (!block)
+		return status;
+	for (int tap = block->first_tap; tap < block->end_tap; tap++) {
+		struct root *root = run->probes->tap_roots[tap];
+
+		if (!status && !root->ready)
+			status = blame_backend(run->probes, tap, "never came");
+		root_empty(root);
+	}
+	run->block = NULL;
+	return status;
+}
+
+static int enter_block(struct vitro_run *run, const struct block *block, const int64_t *iteration)
+{
+	struct performer *performer = &run->probes->performer;
+
+	run->block = block;
+	run->next = block->first_probe;
+	run->n_outer_blocks += block->outer;
+	performer->n_loops = block->n_loops;
+	for (int i = 0; iteration && i < block->n_loops; i++)
+		performer->iteration[i] = iteration[i];
+	return send_ready(run);
 }
 
 int vitro_run_enter(struct vitro_run *run, int block, const int64_t *iteration)
 {
+	const struct probes *probes = run->probes;
+
+	run->status = leave_block(run, run->status);
+	if (!run->status && probes->n_blocks && block >= 0 && block < probes->graph->n_nodes &&
+	    probes->marker_blocks[block])
+		run->status = enter_block(run, probes->marker_blocks[block], iteration);
 	return run->status;
 }
 
@@ -180,23 +241,26 @@ int run_begin(struct vitro_run *run)
 		if (status)
 			return status;
 	}
-	return send_ready(run);
+	if (!run->probes->n_blocks || run->probes->blocks[0].marker >= 0)
+		return 0;
+	return enter_block(run, &run->probes->blocks[0], NULL);
 }
 
 /* Returns the status of the whole call. */
 int run_end(struct vitro_run *run, int status)
 {
 	struct probes *probes = run->probes;
+	struct vitro_context *ctx = probes->graph->ctx;
 
-	status = run->status ?: status;
+	status = leave_block(run, run->status ?: status);
+	if (!status && run->n_outer_blocks != probes->n_outer_blocks)
+		status = vitro_fail(
+			ctx, VITRO_ESYSTEM,
+			"backend '%s' is at fault: it did not enter each outer block once",
+			ctx->backend->name);
 	run_free_stacks(run);
-	for (int tap = 0; tap < probes->n_taps; tap++) {
-		struct root *root = &probes->roots[probes->tap_roots[tap]];
-
-		if (!status && !root->ready)
-			status = blame_backend(probes, tap, "never came");
-		root_empty(root);
-	}
+	performer_drop_operands(&probes->performer);
+	status = pacer_finish(&probes->performer.pacer, ctx, status);
 	while (run->n_begun) {
 		const struct watcher *watcher = &probes->watchers[--run->n_begun];
 		const struct observer *observer = &watcher->observer;

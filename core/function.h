@@ -3,9 +3,8 @@
 #ifndef CORE_FUNCTION_H
 #define CORE_FUNCTION_H
 
-#include "context.h"
+#include "effect.h"
 #include "float-mode.h"
-#include "graph.h"
 
 #define FUNCTION_CACHE_SIZE 32
 
@@ -16,7 +15,7 @@ struct watcher {
 	unsigned int *wants; /* for each site */
 };
 
-/* A node whose value some sites show, as it is or through reshapes and transposes. */
+/* A node whose value one block shows, as it is or through reshapes and transposes. */
 struct root {
 	int node;
 	unsigned int wants;
@@ -28,34 +27,71 @@ struct root {
 	char *fault;
 };
 
-/* A site that some observer wants. */
-struct probe {
+/* A site, an effect or both. What it is not is -1. */
+struct stop {
+	int block;
 	int site;
-	int root;
+	int effect; /* its node */
+};
+
+enum probe_kind {
+	PROBE_SITE, /* that some observer wants */
+	PROBE_OPERAND, /* of the next effect */
+	PROBE_EFFECT,
+};
+
+/* One step of delivery, which waits for its root. */
+struct probe {
+	enum probe_kind kind;
+	int node;
+	int site;
+	struct root *root; /* NULL for an effect */
 	unsigned int wants;
+};
+
+/* A block that has probes. Its probes, its roots and its taps each lie together. */
+struct block {
+	int marker;
+	int n_loops; /* around it */
+	bool outer; /* in no loop and no branch, so each run passes it once */
+	int first_probe, end_probe;
+	int first_root, end_root;
+	int first_tap, end_tap; /* but for one that only names the block */
 };
 
 /* What is looked at in one graph. */
 struct probes {
 	const struct vitro_graph *graph;
 	struct vitro_arena arena;
+	struct stop *stops; /* in program order, like all that follows */
+	int n_stops;
 	struct vitro_site *sites;
 	int n_sites;
 	struct watcher *watchers;
 	int n_watchers;
-	struct probe *wanted; /* in program order */
+	struct probe *wanted;
 	int n_wanted;
+	struct block *blocks;
+	int n_blocks;
+	int n_outer_blocks;
+	struct block **marker_blocks; /* for each node */
 	struct root *roots;
 	int n_roots;
 	struct vitro_tap *taps; /* the roots that the backend computes, in order of first use */
-	int *tap_roots;
+	struct root **tap_roots;
 	int n_taps;
 	int *view_chain; /* room for the views between a site and its root */
+	struct performer performer;
 };
+
+#define probes_allocate(probes, field, count) \
+	((probes)->field = vitro_arena_alloc(&(probes)->arena, count, sizeof(*(probes)->field)))
 
 struct vitro_run {
 	struct probes *probes;
 	int n_begun; /* watchers */
+	const struct block *block; /* that control is in, or NULL */
+	int n_outer_blocks; /* so far */
 	int next; /* the first probe that has not gone out */
 	int status;
 	bool recomputed;
@@ -215,6 +251,9 @@ int sides_run(struct specialisation *special, struct vitro_run *run);
 
 /* stack.c */
 void run_free_stacks(struct vitro_run *run);
+
+/* sites.c */
+int probes_list_stops(struct probes *probes, bool with_ports);
 
 /* probes.c */
 int probes_plan(struct probes *probes, const struct vitro_graph *graph);

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "context.h"
-#include "graph.h"
+#include "effect.h"
 
 /* Enough for any shape computation, and too little for reading it to cost anything. */
 #define MAX_FOLDED_ELEMENTS 64
@@ -300,7 +299,7 @@ vitro_value graph_append(struct vitro_graph *graph, const struct vitro_node *che
 		node->attrs.input = graph->inputs.count;
 		graph_list_add(graph, &graph->inputs, index);
 	} else if (node->op == VITRO_OP_PRINT) {
-		node->attrs.label = graph_copy_text(graph, node->attrs.label);
+		effect_adopt(graph, node);
 	} else if (node->op == VITRO_OP_PUSH || node->op == VITRO_OP_POP) {
 		add_stack_user(graph, index);
 	} else if (folds(graph, node)) {

@@ -144,6 +144,9 @@ struct suspended_origin {
 struct suspended_origin origin_suspend(struct vitro_graph *graph);
 void origin_resume(struct vitro_graph *graph, struct suspended_origin suspended);
 
+/* numpy/apply.c: that of the first argument that has one, or NULL. */
+struct vitro_graph *graph_of_args(const struct vitro_arg *args, int count);
+
 /* op-table.c */
 bool op_is_combiner(enum vitro_op op);
 bool op_is_marker(enum vitro_op op);

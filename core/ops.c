@@ -398,8 +398,3 @@ vitro_value vitro_conv(vitro_value x, vitro_value weights, const struct vitro_wi
 	return add_on_two(VITRO_OP_CONV, x, weights, NULL,
 			  &(union vitro_attrs){ .conv = { groups, *window } });
 }
-
-void vitro_print_value(const char *label, vitro_value x)
-{
-	add_on(VITRO_OP_PRINT, x, NULL, &(union vitro_attrs){ .label = label });
-}

@@ -52,7 +52,7 @@ static void add_port(const char *name, vitro_value value, bool is_output)
 		graph_fail_memory(graph);
 		return;
 	}
-	list->items[list->count - 1] = (struct vitro_port){ name, value.node };
+	list->items[list->count - 1] = (struct vitro_port){ name, value.node, graph->block };
 
 	/* Until it ends, the origin borrows these lists. */
 	origin = &graph->origins[graph->n_origins - 1];

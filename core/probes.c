@@ -1,64 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0
-/* From a graph's sites, through what the observers want of them, to the backend's taps. */
+/* From a graph's effects, and the sites that observers want, to the backend's taps. */
 #include "function.h"
 
 #define ALL_WANTS (VITRO_WANT_STATS | VITRO_WANT_VALUES)
 
-#define allocate(probes, field, count) \
-	((probes)->field = vitro_arena_alloc(&(probes)->arena, count, sizeof(*(probes)->field)))
-
-/* For a print that belongs to no node of the user's program. */
-static const struct vitro_origin lone_print = { .name = "", .op = "print" };
-
-static void add_site(struct probes *probes, enum vitro_site_kind kind,
-		     const struct vitro_origin *origin, struct vitro_port port)
-{
-	probes->sites[probes->n_sites++] = (struct vitro_site){
-		kind, origin, port.name, port.node, probes->graph->nodes[port.node].type,
-	};
-}
-
-/* Adds the prints from node @first up to @end, while they are of @origin. Returns where it got. */
-static int add_prints(struct probes *probes, int origin, int first, int end)
-{
-	const struct vitro_graph *graph = probes->graph;
-
-	for (; first < end && graph->nodes[first].origin == origin; first++) {
-		const struct vitro_node *node = &graph->nodes[first];
-
-		if (node->op == VITRO_OP_PRINT)
-			add_site(probes, VITRO_SITE_PRINT,
-				 origin < 0 ? &lone_print : &graph->origins[origin],
-				 (struct vitro_port){ node->attrs.label, node->operands[0] });
-	}
-	return first;
-}
-
-static int list_sites(struct probes *probes)
-{
-	const struct vitro_graph *graph = probes->graph;
-	size_t count = 0;
-	int node = 0;
-
-	for (int i = 0; i < graph->n_nodes; i++)
-		count += graph->nodes[i].op == VITRO_OP_PRINT;
-	for (int i = 0; i < graph->n_origins; i++)
-		count += graph->origins[i].n_inputs + graph->origins[i].n_outputs;
-	if (!allocate(probes, sites, count))
-		return vitro_fail_memory(graph->ctx);
-	for (int i = 0; i < graph->n_origins; i++) {
-		const struct vitro_origin *origin = &graph->origins[i];
-
-		node = add_prints(probes, -1, node, graph->origin_starts.items[i]);
-		for (int j = 0; j < origin->n_inputs; j++)
-			add_site(probes, VITRO_SITE_BEFORE, origin, origin->inputs[j]);
-		node = add_prints(probes, i, node, graph->n_nodes);
-		for (int j = 0; j < origin->n_outputs; j++)
-			add_site(probes, VITRO_SITE_AFTER, origin, origin->outputs[j]);
-	}
-	add_prints(probes, -1, node, graph->n_nodes);
-	return 0;
-}
+/* While the probes are being planned. */
+struct planner {
+	struct probes *probes;
+	int *root_nodes; /* for each node */
+	int *root_numbers; /* for each node, the number from 1 of the last root that it was */
+};
 
 static int ask_observer(struct probes *probes, const struct observer *observer)
 {
@@ -91,70 +42,164 @@ static bool node_is_looked_through(const struct vitro_node *node)
 	       node->op == VITRO_OP_ALIAS;
 }
 
-/* @root_numbers has, for each node, the number from 1 of the root that it is. */
-static void want_site(struct probes *probes, int site, int root_node, int *root_numbers)
+static int refuse_to_recompute(const struct probes *probes, const struct stop *stop)
 {
-	unsigned int wants = 0;
-	struct root *root;
+	const struct vitro_graph *graph = probes->graph;
 
-	for (int i = 0; i < probes->n_watchers; i++)
-		wants |= probes->watchers[i].wants[site];
-	if (!wants)
-		return;
-	if (!root_numbers[root_node]) {
-		probes->roots[probes->n_roots] = (struct root){ root_node, .last_values = -1 };
-		root_numbers[root_node] = ++probes->n_roots;
+	vitro_fail(graph->ctx, VITRO_EUNSUPPORTED,
+		   "backend '%s' has no taps, so it cannot %s within a loop or a branch",
+		   graph->ctx->backend->name,
+		   stop->effect < 0 ? "probe" : "print, check or call back");
+	origin_blame(graph, stop->effect < 0 ?
+				    (int)(probes->sites[stop->site].origin - graph->origins) :
+				    graph->nodes[stop->effect].origin);
+	return VITRO_EUNSUPPORTED;
+}
+
+/* Makes the block of @stop the last. What is recomputed comes all at once, as if from one block. */
+static int reach_block(struct probes *probes, const struct stop *stop)
+{
+	const struct vitro_graph *graph = probes->graph;
+	int marker = graph->ctx->backend->taps ? stop->block : -1;
+	int scope = block_scope(graph, stop->block);
+	struct block *block = &probes->blocks[probes->n_blocks];
+
+	if (marker < 0 && scope >= 0)
+		return refuse_to_recompute(probes, stop);
+	if (probes->n_blocks && block[-1].marker == marker)
+		return 0;
+	*block = (struct block){ .marker = marker,
+				 .outer = scope < 0,
+				 .first_probe = probes->n_wanted,
+				 .first_root = probes->n_roots };
+	for (; scope >= 0; scope = graph->nodes[scope].scope)
+		block->n_loops += graph->nodes[scope].op == VITRO_OP_WHILE;
+	if (marker >= 0)
+		probes->marker_blocks[marker] = block;
+	probes->n_blocks++;
+	probes->n_outer_blocks += block->outer;
+	return 0;
+}
+
+static void add_probe(struct planner *planner, struct probe probe)
+{
+	struct probes *probes = planner->probes;
+	struct block *block = &probes->blocks[probes->n_blocks - 1];
+
+	if (probe.wants) {
+		int node = planner->root_nodes[probe.node];
+
+		if (planner->root_numbers[node] <= block->first_root) {
+			probes->roots[probes->n_roots] = (struct root){ node, .last_values = -1 };
+			planner->root_numbers[node] = ++probes->n_roots;
+		}
+		probe.root = &probes->roots[planner->root_numbers[node] - 1];
+		probe.root->wants |= probe.wants;
+		if (probe.wants & VITRO_WANT_VALUES)
+			probe.root->last_values = probes->n_wanted;
 	}
-	root = &probes->roots[root_numbers[root_node] - 1];
-	root->wants |= wants;
-	if (wants & VITRO_WANT_VALUES)
-		root->last_values = probes->n_wanted;
-	probes->wanted[probes->n_wanted++] =
-		(struct probe){ site, (int)(root - probes->roots), wants };
+	probes->wanted[probes->n_wanted++] = probe;
+	block->end_probe = probes->n_wanted;
+	block->end_root = probes->n_roots;
+}
+
+static int plan_stop(struct planner *planner, const struct stop *stop)
+{
+	struct probes *probes = planner->probes;
+	const struct vitro_node *effect;
+	unsigned int wants = 0;
+	int status;
+
+	for (int i = 0; stop->site >= 0 && i < probes->n_watchers; i++)
+		wants |= probes->watchers[i].wants[stop->site];
+	status = wants || stop->effect >= 0 ? reach_block(probes, stop) : 0;
+	if (!status && wants)
+		add_probe(planner, (struct probe){ PROBE_SITE, probes->sites[stop->site].node,
+						   stop->site, .wants = wants });
+	if (status || stop->effect < 0)
+		return status;
+	effect = &probes->graph->nodes[stop->effect];
+	for (int i = 0; i < effect->n_operands; i++)
+		add_probe(planner, (struct probe){ PROBE_OPERAND, effect->operands[i],
+						   .wants = VITRO_WANT_VALUES });
+	add_probe(planner, (struct probe){ PROBE_EFFECT, stop->effect });
+	if (effect_prints(effect->attrs.effect) && !probes->performer.stream)
+		return performer_open_output(&probes->performer);
+	return 0;
+}
+
+static bool make_room(struct planner *planner)
+{
+	struct probes *probes = planner->probes;
+	const struct vitro_graph *graph = probes->graph;
+	size_t most_probes = probes->n_sites, most_operands = 0;
+
+	for (int i = 0; i < probes->n_stops; i++) {
+		int effect = probes->stops[i].effect;
+		size_t n_operands = effect < 0 ? 0 : graph->nodes[effect].n_operands;
+
+		most_probes += n_operands + (effect >= 0);
+		most_operands = n_operands > most_operands ? n_operands : most_operands;
+	}
+	planner->root_numbers = vitro_arena_alloc(&probes->arena, graph->n_nodes, sizeof(int));
+	planner->root_nodes = vitro_arena_alloc(&probes->arena, graph->n_nodes, sizeof(int));
+	return planner->root_numbers && planner->root_nodes &&
+	       probes_allocate(probes, wanted, most_probes) &&
+	       probes_allocate(probes, roots, most_probes) &&
+	       probes_allocate(probes, taps, most_probes) &&
+	       probes_allocate(probes, tap_roots, most_probes) &&
+	       probes_allocate(probes, blocks, probes->n_stops) &&
+	       probes_allocate(probes, marker_blocks, graph->n_nodes) &&
+	       probes_allocate(probes, view_chain, graph->n_nodes) &&
+	       probes_allocate(probes, performer.values, most_operands) &&
+	       probes_allocate(probes, performer.faults, most_operands);
 }
 
 static int find_roots(struct probes *probes)
 {
 	const struct vitro_graph *graph = probes->graph;
-	int *root_numbers = vitro_arena_alloc(&probes->arena, graph->n_nodes, sizeof(int));
-	int *root_nodes = vitro_arena_alloc(&probes->arena, graph->n_nodes, sizeof(int));
-
-	if (!root_numbers || !root_nodes || !allocate(probes, wanted, probes->n_sites) ||
-	    !allocate(probes, roots, probes->n_sites) ||
-	    !allocate(probes, view_chain, graph->n_nodes))
-		return vitro_fail_memory(graph->ctx);
-	for (int i = 0; i < graph->n_nodes; i++)
-		root_nodes[i] = node_is_looked_through(&graph->nodes[i]) ?
-					root_nodes[graph->nodes[i].operands[0]] :
-					i;
-	for (int i = 0; i < probes->n_sites; i++)
-		want_site(probes, i, root_nodes[probes->sites[i].node], root_numbers);
-	return 0;
-}
-
-/* The core serves constants itself, and the other roots become taps. */
-static int assign_roots(struct probes *probes)
-{
-	const struct vitro_graph *graph = probes->graph;
+	struct planner planner = { probes };
 	int status = 0;
 
-	if (!allocate(probes, taps, probes->n_roots) ||
-	    !allocate(probes, tap_roots, probes->n_roots))
+	if (!make_room(&planner))
 		return vitro_fail_memory(graph->ctx);
-	for (int i = 0; !status && i < probes->n_roots; i++) {
-		struct root *root = &probes->roots[i];
-		const struct vitro_node *node = &graph->nodes[root->node];
+	for (int i = 0; i < graph->n_nodes; i++)
+		planner.root_nodes[i] = node_is_looked_through(&graph->nodes[i]) ?
+						planner.root_nodes[graph->nodes[i].operands[0]] :
+						i;
+	for (int i = 0; !status && i < probes->n_stops; i++)
+		status = plan_stop(&planner, &probes->stops[i]);
+	return status;
+}
 
-		root->constant = node->op == VITRO_OP_CONSTANT;
+static void add_tap(struct probes *probes, const struct block *block, struct root *root)
+{
+	probes->tap_roots[probes->n_taps] = root;
+	probes->taps[probes->n_taps++] =
+		(struct vitro_tap){ root ? root->node : -1, root ? root->wants : 0, block->marker };
+}
+
+/* The core serves the constants of an outer block itself, and the other roots become taps. */
+static int assign_roots(struct probes *probes, struct block *block)
+{
+	int status = 0;
+
+	block->first_tap = probes->n_taps;
+	for (int i = block->first_root; !status && i < block->end_root; i++) {
+		struct root *root = &probes->roots[i];
+		const struct vitro_node *node = &probes->graph->nodes[root->node];
+
+		root->constant = block->outer && node->op == VITRO_OP_CONSTANT;
 		if (root->constant) {
 			status = root_fill(root, NULL, node->attrs.constant);
 			vitro_tensor_evict(node->attrs.constant);
 		} else {
-			probes->tap_roots[probes->n_taps] = i;
-			probes->taps[probes->n_taps++] =
-				(struct vitro_tap){ root->node, root->wants, -1 };
+			add_tap(probes, block, root);
 		}
 	}
+	block->end_tap = probes->n_taps;
+	if (block->marker >= 0 && block->first_tap == block->end_tap)
+		add_tap(probes, block, NULL);
 	return status;
 }
 
@@ -165,15 +210,17 @@ int probes_plan(struct probes *probes, const struct vitro_graph *graph)
 	int n_observers = ctx->n_observers, status;
 
 	probes->graph = graph;
-	if (!n_observers)
-		return 0;
-	if (!allocate(probes, watchers, n_observers))
+	probes->performer.graph = graph;
+	if (n_observers && !probes_allocate(probes, watchers, n_observers))
 		return vitro_fail_memory(ctx);
-	status = list_sites(probes);
+	status = probes_list_stops(probes, n_observers);
 	for (int i = 0; !status && i < n_observers; i++)
 		status = ask_observer(probes, &ctx->observers[i]);
-	status = status ?: find_roots(probes);
-	return status ?: assign_roots(probes);
+	if (!status && probes->n_stops)
+		status = find_roots(probes);
+	for (int i = 0; !status && i < probes->n_blocks; i++)
+		status = assign_roots(probes, &probes->blocks[i]);
+	return status;
 }
 
 void probes_clear(struct probes *probes)
@@ -186,5 +233,6 @@ void probes_clear(struct probes *probes)
 		if (watcher->observer.ops->forget)
 			watcher->observer.ops->forget(watcher->observer.data, watcher->state);
 	}
+	performer_clear(&probes->performer);
 	vitro_arena_clear(&probes->arena);
 }

@@ -5,26 +5,27 @@
  */
 #include "function.h"
 
-enum node_mark {
-	NEEDED = 1, /* by the real outputs, so it works in any run that gets as far as a copy */
-	RISKY = 2, /* it may fault, though the real run did not */
-};
-
-static void mark_nodes(const struct vitro_graph *graph, uint8_t *marks)
+/*
+ * What the real outputs need works in any run that gets as far as a copy. The
+ * rest is risky if it can fault, or comes out of a loop, a branch or a stack.
+ */
+static int mark_risky(const struct vitro_graph *graph, bool *needed, bool *risky)
 {
+	int status;
+
 	for (int i = 0; i < graph->outputs.count; i++)
-		marks[graph->outputs.items[i]] = NEEDED;
-	for (int i = graph->n_nodes - 1; i >= 0; i--)
-		for (int j = 0; marks[i] && j < graph->nodes[i].n_operands; j++)
-			marks[graph->nodes[i].operands[j]] = NEEDED;
+		needed[graph->outputs.items[i]] = true;
+	status = vitro_graph_mark_needed(graph, needed);
 	for (int i = 0; i < graph->n_nodes; i++) {
 		const struct vitro_node *node = &graph->nodes[i];
 
-		if (!marks[i] && node_can_fault(node))
-			marks[i] = RISKY;
-		for (int j = 0; !marks[i] && j < node->n_operands; j++)
-			marks[i] = marks[node->operands[j]] & RISKY;
+		if (needed[i])
+			continue;
+		risky[i] = node_can_fault(node) || op_is_control(node->op);
+		for (int j = 0; j < node->n_operands; j++)
+			risky[i] |= risky[node->operands[j]];
 	}
+	return status;
 }
 
 static int add_side(struct specialisation *special, int *taps, int count)
@@ -48,21 +49,22 @@ int sides_compile(struct specialisation *special)
 {
 	const struct probes *probes = &special->probes;
 	struct vitro_arena *arena = &special->arena;
-	int n_safe = 0, first_risky = probes->n_taps, status = 0;
-	uint8_t *marks;
+	int n_safe = 0, first_risky = probes->n_taps, status;
+	bool *needed, *risky;
 	int *taps;
 
 	if (!probes->n_taps)
 		return 0;
-	marks = vitro_arena_alloc(arena, special->graph->n_nodes, sizeof(*marks));
+	needed = vitro_arena_alloc(arena, special->graph->n_nodes, sizeof(*needed));
+	risky = vitro_arena_alloc(arena, special->graph->n_nodes, sizeof(*risky));
 	taps = vitro_arena_alloc(arena, probes->n_taps, sizeof(*taps));
 	special->sides = vitro_arena_alloc(arena, probes->n_taps, sizeof(*special->sides));
-	if (!marks || !taps || !special->sides)
+	if (!needed || !risky || !taps || !special->sides)
 		return vitro_fail_memory(special->ctx);
-	mark_nodes(special->graph, marks);
+	status = mark_risky(special->graph, needed, risky);
 	for (int tap = 0; tap < probes->n_taps; tap++)
-		taps[marks[probes->taps[tap].node] == RISKY ? --first_risky : n_safe++] = tap;
-	if (n_safe)
+		taps[risky[probes->taps[tap].node] ? --first_risky : n_safe++] = tap;
+	if (!status && n_safe)
 		status = add_side(special, taps, n_safe);
 	for (int i = probes->n_taps - 1; !status && i >= first_risky; i--)
 		status = add_side(special, &taps[i], 1);
@@ -72,8 +74,10 @@ int sides_compile(struct specialisation *special)
 static int run_side(struct side_program *side, void *const *inputs, struct vitro_run *run)
 {
 	struct program *program = &side->program;
-	int status = program_launch(program, inputs, run);
+	int status;
 
+	run_free_stacks(run);
+	status = program_launch(program, inputs, run);
 	if (status == VITRO_EFAULT && side->graph.outputs.count == 1)
 		status = vitro_deliver(run, side->taps[0], NULL, NULL);
 	else

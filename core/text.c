@@ -6,38 +6,75 @@
 
 #include "context.h"
 
-/* The length of the printable UTF-8 character at @text, or 0 if there is none. */
-static size_t printable_length(const unsigned char *text)
+/* The length of the UTF-8 character at @start, or 0 if there is none. */
+size_t text_decode(const char *start, uint32_t *code)
 {
-	static const uint32_t lowest[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
+	static const uint32_t lowest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	const unsigned char *text = (const unsigned char *)start;
 	size_t length;
-	uint32_t code;
 
+	*code = text[0];
 	if (text[0] < 0x80)
-		return text[0] >= ' ' && text[0] != 0x7f;
+		return 1;
 	if (text[0] < 0xc0 || text[0] >= 0xf8)
 		return 0;
 	length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
-	code = text[0] & (0x7fU >> length);
+	*code = text[0] & (0x7fU >> length);
 	for (size_t i = 1; i < length; i++) {
 		if ((text[i] & 0xc0) != 0x80)
 			return 0;
-		code = code << 6 | (text[i] & 0x3f);
+		*code = *code << 6 | (text[i] & 0x3f);
 	}
-	if (code < lowest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-		return 0;
-
-	/* Line separators, and the controls that reorder text. */
-	if ((code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069))
+	if (*code < lowest[length] || *code > MAX_CODE_POINT ||
+	    (*code >= 0xd800 && *code <= 0xdfff))
 		return 0;
 	return length;
+}
+
+/* The same, but 0 for a control, a line separator, or what reorders text. */
+size_t text_printable_length(const char *text)
+{
+	uint32_t code;
+	size_t length = text_decode(text, &code);
+
+	if (code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+	    (code >= 0x2066 && code <= 0x2069))
+		return 0;
+	return length;
+}
+
+/* In characters. */
+size_t text_width(const char *text, size_t length)
+{
+	size_t width = 0;
+
+	for (size_t i = 0; i < length; i++)
+		width += (text[i] & 0xc0) != 0x80;
+	return width;
+}
+
+/* A copy in which newlines and tabs alone stay control characters. */
+char *arena_escape(struct vitro_arena *arena, const char *text, size_t length)
+{
+	char *copy = vitro_arena_alloc(arena, length + 1, strlen("\\xff")), *at = copy;
+
+	for (const char *end = text + length; copy && text < end;) {
+		size_t kept = text_printable_length(text) ?: *text == '\n' || *text == '\t';
+
+		if (kept)
+			at = mempcpy(at, text, kept);
+		else
+			at += sprintf(at, "\\x%02x", (unsigned char)*text);
+		text += kept ?: 1;
+	}
+	return copy;
 }
 
 static size_t printable_span(const char *text)
 {
 	size_t span = 0, length;
 
-	while ((length = printable_length((const unsigned char *)text + span)))
+	while ((length = text_printable_length(text + span)))
 		span += length;
 	return span;
 }

@@ -505,6 +505,10 @@ int node_apply_rule(const struct vitro_graph *graph, struct vitro_node *node,
 		return refuse(&rule, "%s cannot take %d operands", info->name, node->n_operands);
 	if (node->op == VITRO_OP_PUSH || node->op == VITRO_OP_POP)
 		return stack_rule(&rule);
+	if (node->op == VITRO_OP_PRINT) {
+		node->type = NO_RESULT;
+		return 0;
+	}
 	if (op_is_control(node->op))
 		return refuse(&rule, "only the builders of loops and branches can add a %s",
 			      info->name);

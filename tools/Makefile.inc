@@ -13,6 +13,7 @@ tools_vitro_SOURCES = \
 	tools/outputs.c \
 	tools/random.c \
 	tools/run.c \
+	tools/signals.c \
 	tools/text.c \
 	tools/text.h \
 	tools/tool.h

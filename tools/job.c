@@ -2,6 +2,7 @@
 #include "job.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int direct_probes(const struct options *options, const char *output)
 {
@@ -16,9 +17,21 @@ static int direct_probes(const struct options *options, const char *output)
 	return status;
 }
 
+/* By default they go to stdout, so any other @output takes them out of the way. */
+static int direct_prints(const struct options *options, const char *output)
+{
+	const char *variable = secure_getenv("VITRO_PRINT_OUTPUT");
+	int status = options->json ? vitro_set(options->ctx, "vitro.print_format", "json") : 0;
+
+	if (status || !strcmp(output, "stdout") || options->prints_directed ||
+	    (variable && *variable))
+		return status;
+	return vitro_set(options->ctx, "vitro.print_output", output);
+}
+
 int job_load(struct job *job, const struct options *options, const char *probe_output)
 {
-	int status = direct_probes(options, probe_output);
+	int status = direct_probes(options, probe_output) ?: direct_prints(options, probe_output);
 
 	if (status)
 		return status;

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 /* vitro(1): find the subcommand, run it, and turn its failure into a message and a status. */
 #include <string.h>
+#include <unistd.h>
 
 #include "tool.h"
 
-enum { EXIT_CLEAN = 0, EXIT_ERROR = 2, EXIT_UNSUPPORTED = 3 };
+enum { EXIT_CLEAN = 0, EXIT_FINDING = 1, EXIT_ERROR = 2, EXIT_UNSUPPORTED = 3 };
 
 static const struct command *const commands[] = { &run_command, &bench_command, &info_command };
 
@@ -63,12 +64,22 @@ int main(int argc, char **argv)
 		return EXIT_ERROR;
 	}
 
+	/* Static, since standard output is flushed once more after main() returns. */
+	static char buffer[1 << 16];
+
+	if (!isatty(STDOUT_FILENO))
+		setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
+	signals_catch();
+
 	int status = dispatch(ctx, argc - 1, argv + 1);
 
 	if ((fflush(stdout) || ferror(stdout)) && !status)
 		status = vitro_fail(ctx, VITRO_ESYSTEM, "cannot write to standard output: %m");
+	signals_defer_to_caught();
 	if (status)
 		fprintf(stderr, "vitro: error: %s\n", vitro_error(ctx));
 	vitro_context_free(ctx);
+	if (status == VITRO_ECHECK)
+		return EXIT_FINDING;
 	return !status ? EXIT_CLEAN : status == VITRO_EUNSUPPORTED ? EXIT_UNSUPPORTED : EXIT_ERROR;
 }

@@ -27,6 +27,7 @@ static int set_param(struct options *options, const char *name, const char *valu
 {
 	options->probes |= !strncmp(name, "trace.", strlen("trace."));
 	options->probes_directed |= !strcmp(name, "trace.output");
+	options->prints_directed |= !strcmp(name, "vitro.print_output");
 	return vitro_set(options->ctx, name, value);
 }
 

@@ -31,6 +31,7 @@ struct options {
 	const char *output;
 	bool probes; /* the command line gave the trace plugin something to do */
 	bool probes_directed; /* and said where they go */
+	bool prints_directed;
 	uint64_t runs; /* or 0 */
 	double seconds; /* or 0 */
 	const char *error_code;
@@ -52,5 +53,11 @@ extern const struct command info_command;
 int options_parse(struct options *options, const struct command *command, int argc, char **argv);
 void options_clear(struct options *options);
 void options_print_help(const struct command *command);
+
+/* signals.c: from now on, a fatal signal flushes every stream first. */
+void signals_catch(void);
+
+/* Does not return if a signal has been caught, so that the process dies of it. */
+void signals_defer_to_caught(void);
 
 #endif

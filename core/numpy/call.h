@@ -84,7 +84,6 @@ static inline bool is_list(struct vitro_arg arg)
 }
 
 /* apply.c */
-struct vitro_graph *graph_of_args(const struct vitro_arg *args, int count);
 
 /* args.c */
 struct vitro_arg unwrap_literal(struct vitro_graph *graph, struct vitro_arg arg);

@@ -62,7 +62,6 @@ union vitro_attrs {
 	struct vitro_tensor *constant; /* on the host; the graph holds a reference */
 	int alias; /* what it means to grad; 0 is nothing */
 	int axis; /* iota, concat, sort */
-	const char *label; /* print; the graph holds a copy */
 	const struct vitro_effect *effect; /* print: see <vitro/print.h> */
 	int perm[VITRO_MAX_RANK]; /* result axis i is operand axis perm[i] */
 	struct {
@@ -132,6 +131,7 @@ struct vitro_node {
 struct vitro_port {
 	const char *name;
 	int node;
+	int block; /* in which it was named; 0 stands for the later of its node's and its origin's first */
 };
 
 /* A node of the user's program, which became any number of primitives. */

@@ -28,7 +28,7 @@ VITRO_API void vitro_stats_add(struct vitro_stats *stats, enum vitro_dtype dtype
 
 enum vitro_site_kind { VITRO_SITE_BEFORE, VITRO_SITE_AFTER, VITRO_SITE_PRINT };
 
-/* A place to look: one input or output of a node of the user's program, or a print. */
+/* A place to look: one input or output of a node of the user's program, or a printed tensor. */
 struct vitro_site {
 	enum vitro_site_kind kind;
 	const struct vitro_origin *origin;
@@ -44,6 +44,8 @@ struct vitro_record {
 	struct vitro_tensor *values; /* where wanted; take a reference to keep it */
 	bool recomputed; /* by other code than what made the outputs */
 	const char *fault; /* why there is no value: a node that only observers need failed */
+	const int64_t *iteration; /* of each loop around the site, from 0, outermost first */
+	int n_loops;
 };
 
 /* Any hook may be NULL. One that fails, fails the call. */
@@ -62,7 +64,7 @@ struct vitro_observer_ops {
 	int (*begin)(void *data, void *state);
 	int (*end)(void *data, void *state, int status);
 
-	/* Once for each site that was wanted, in program order, in the calling thread. */
+	/* Each time that control passes a site that was wanted, in the calling thread. */
 	int (*record)(void *data, void *state, const struct vitro_record *record);
 };
 

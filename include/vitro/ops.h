@@ -59,7 +59,7 @@ VITRO_API vitro_value vitro_matmul(vitro_value a, vitro_value b);
 VITRO_API vitro_value vitro_conv(vitro_value x, vitro_value weights,
 				 const struct vitro_window *window, int64_t groups);
 
-/* Send @x to the observers each time the graph runs, as a record under @label. */
+/* Print @label, the type of @x and its elements, and send it to the observers as a record. */
 VITRO_API void vitro_print_value(const char *label, vitro_value x);
 
 /* Compositions. Each is a group, within which f16 and bf16 widen to f32. */

@@ -2,7 +2,6 @@
 #include "label.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 
 struct labels *labels_new(struct vitro_context *ctx, int capacity)
@@ -64,45 +63,19 @@ const char *site_op(const struct vitro_site *site)
 
 static const char *site_place(const struct vitro_site *site)
 {
-	if (site->kind == VITRO_SITE_PRINT)
-		return "print";
 	if (site->kind == VITRO_SITE_BEFORE)
 		return "before";
 	return site->origin ? "after" : "output";
 }
 
-/* JSON cannot hold a name that is not UTF-8, so that one is given as a terminal would show it. */
-static json_t *escaped_string(const char *text)
+static void write_json_field(FILE *stream, const char *key, const char *text)
 {
-	char *escaped = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&escaped, &size);
-
-	if (!stream)
-		return NULL;
-	vitro_write_escaped(stream, text);
-
-	json_t *string = fclose(stream) ? NULL : json_string(escaped);
-
-	free(escaped);
-	return string;
-}
-
-static int write_json_field(struct vitro_context *ctx, FILE *stream, const char *key,
-			    const char *text)
-{
-	json_t *string = json_string(text) ?: escaped_string(text);
-
-	if (!string)
-		return vitro_fail_memory(ctx);
 	fprintf(stream, "\"%s\":", key);
-	json_dumpf(string, stream, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-	json_decref(string);
-	return 0;
+	vitro_write_json_string(stream, text);
+	fputc(',', stream);
 }
 
-int write_json_head(struct vitro_context *ctx, FILE *stream, const char *kind,
-		    const struct vitro_site *site)
+void write_json_head(FILE *stream, const char *kind, const struct vitro_site *site)
 {
 	const char *const fields[][2] = {
 		{ "kind", kind },
@@ -113,40 +86,32 @@ int write_json_head(struct vitro_context *ctx, FILE *stream, const char *kind,
 		{ "dtype", vitro_dtype_name(site->type.dtype) },
 	};
 
-	for (int i = 0; i < VITRO_ARRAY_SIZE(fields); i++) {
-		fputc(i ? ',' : '{', stream);
-
-		int status = write_json_field(ctx, stream, fields[i][0], fields[i][1]);
-
-		if (status < 0)
-			return status;
-	}
-	fputs(",\"shape\":[", stream);
-	for (int axis = 0; axis < site->type.rank; axis++)
-		fprintf(stream, "%s%" PRId64, axis ? "," : "", site->type.shape[axis]);
-	fputs("],", stream);
-	return 0;
+	fputc('{', stream);
+	for (int i = 0; i < VITRO_ARRAY_SIZE(fields); i++)
+		write_json_field(stream, fields[i][0], fields[i][1]);
+	fputs("\"shape\":", stream);
+	vitro_write_json_array(stream, VITRO_I64, site->type.shape, site->type.rank);
+	fputc(',', stream);
 }
 
-static int write_json_end(const struct vitro_print_target *target,
-			  const struct vitro_record *record)
+static void write_json_end(FILE *stream, const struct vitro_record *record)
 {
-	if (record->fault) {
-		int status = write_json_field(target->ctx, target->stream, "fault", record->fault);
-
-		if (status < 0)
-			return status;
-		fputc(',', target->stream);
-	}
-	fputs(record->recomputed ? "\"recomputed\":true}\n" : "\"recomputed\":false}\n",
-	      target->stream);
-	return 0;
+	if (record->fault)
+		write_json_field(stream, "fault", record->fault);
+	fputs("\"iteration\":", stream);
+	vitro_write_json_array(stream, VITRO_I64, record->iteration, record->n_loops);
+	fputs(record->recomputed ? ",\"recomputed\":true}\n" : ",\"recomputed\":false}\n", stream);
 }
 
-int write_record_end(const struct vitro_print_target *target, const struct vitro_record *record)
+void write_record_end(const struct vitro_print_target *target, const struct vitro_record *record)
 {
-	if (target->json)
-		return write_json_end(target, record);
+	if (target->json) {
+		write_json_end(target->stream, record);
+		return;
+	}
+	for (int i = 0; i < record->n_loops; i++)
+		fprintf(target->stream, "%s%" PRId64, i ? "," : "  iteration ",
+			record->iteration[i]);
 	if (record->recomputed)
 		fputs("  (recomputed)", target->stream);
 	if (record->fault) {
@@ -154,5 +119,4 @@ int write_record_end(const struct vitro_print_target *target, const struct vitro
 		vitro_write_escaped(target->stream, record->fault);
 	}
 	fputc('\n', target->stream);
-	return 0;
 }

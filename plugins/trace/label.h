@@ -27,10 +27,9 @@ const char *site_node(const struct vitro_site *site);
 const char *site_op(const struct vitro_site *site);
 
 /* The start of a JSON record, up to and with the comma after its shape. */
-int write_json_head(struct vitro_context *ctx, FILE *stream, const char *kind,
-		    const struct vitro_site *site);
+void write_json_head(FILE *stream, const char *kind, const struct vitro_site *site);
 
-/* The end of a record in either format: whether it was recomputed, its fault, and a newline. */
-int write_record_end(const struct vitro_print_target *target, const struct vitro_record *record);
+/* The end of a record in either format: its iteration, if it was recomputed, its fault, a newline. */
+void write_record_end(const struct vitro_print_target *target, const struct vitro_record *record);
 
 #endif

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "label.h"
-#include "number.h"
 #include "printers.h"
 
 #define PRECISION 5
@@ -96,8 +95,8 @@ static int measure(struct vitro_context *ctx, struct table *table,
 
 	table->count_width = strlen(count_titles[0]);
 	for (int i = 0; i < n_sites; i++) {
-		char count[NUMBER_MAX];
-		char *end = put_integer(count, vitro_type_count(&sites[i]->type));
+		char count[VITRO_NUMBER_MAX];
+		char *end = vitro_put_integer(count, vitro_type_count(&sites[i]->type));
 
 		table->count_width = vitro_max(table->count_width, end - count);
 		table->has_nodes |= needs_node(sites[i]);
@@ -147,17 +146,14 @@ static int label_table(struct vitro_context *ctx, struct table *table,
 	return 0;
 }
 
-static int label_json(struct vitro_context *ctx, struct labels *labels,
-		      const struct vitro_site *const *sites, int n_sites)
+static void label_json(struct labels *labels, const struct vitro_site *const *sites, int n_sites)
 {
 	labels_next(labels);
 	for (int i = 0; i < n_sites; i++) {
-		if (write_json_head(ctx, labels->stream, "stats", sites[i]) < 0)
-			return VITRO_ENOMEM;
+		write_json_head(labels->stream, "stats", sites[i]);
 		labels_next(labels);
 		labels_next(labels);
 	}
-	return 0;
 }
 
 static void forget(void *state)
@@ -177,9 +173,9 @@ static int plan(const struct vitro_print_target *target, const struct vitro_site
 	if (!table)
 		return vitro_fail_memory(ctx);
 	table->labels = labels_new(ctx, head_label(n_sites));
-	if (!table->labels ||
-	    (target->json ? label_json(ctx, table->labels, sites, n_sites) :
-			    label_table(ctx, table, sites, n_sites)) < 0 ||
+	if (table->labels && target->json)
+		label_json(table->labels, sites, n_sites);
+	if (!table->labels || (!target->json && label_table(ctx, table, sites, n_sites) < 0) ||
 	    labels_finish(ctx, table->labels) < 0) {
 		forget(table);
 		return VITRO_ENOMEM;
@@ -241,14 +237,14 @@ static char *put_json_figures(char *to, enum vitro_dtype dtype, const struct fig
 
 		to = put_key(to, number_titles[i]);
 		if (is_integer(dtype, i, value.f, 0x1p53))
-			to = put_integer(to, (int64_t)value.f);
+			to = vitro_put_integer(to, (int64_t)value.f);
 		else
-			to = put_scalar(to, floats && is_element(i) ? dtype : VITRO_F64, value,
-					true);
+			to = vitro_put_scalar(to, floats && is_element(i) ? dtype : VITRO_F64,
+					      value, true);
 		*to++ = ',';
 	}
 	for (int i = 0; i < N_COUNTS; i++) {
-		to = put_integer(put_key(to, count_titles[i]), figures->counts[i]);
+		to = vitro_put_integer(put_key(to, count_titles[i]), figures->counts[i]);
 		*to++ = ',';
 	}
 	return to;
@@ -258,26 +254,27 @@ static char *put_right(char *to, int width, const char *text, const char *end)
 {
 	int blanks = vitro_max(width - (end - text), 1);
 
-	memset(to, ' ', NUMBER_MAX);
-	memcpy(to + blanks, text, NUMBER_MAX); /* a fixed size needs no call */
+	memset(to, ' ', VITRO_NUMBER_MAX);
+	memcpy(to + blanks, text, VITRO_NUMBER_MAX); /* a fixed size needs no call */
 	return to + blanks + (end - text);
 }
 
 static char *put_row_figures(char *to, const struct table *table, enum vitro_dtype dtype,
 			     const struct figures *figures)
 {
-	char text[NUMBER_MAX] = "";
+	char text[VITRO_NUMBER_MAX] = "";
 
 	for (int i = 0; i < N_NUMBERS; i++) {
 		double value = figures->numbers[i];
-		char *end = is_integer(dtype, i, value, 1e10) ? put_integer(text, (int64_t)value) :
-								put_rounded(text, value, PRECISION);
+		char *end = is_integer(dtype, i, value, 1e10) ?
+				    vitro_put_integer(text, (int64_t)value) :
+				    vitro_put_rounded(text, value, PRECISION);
 
 		to = put_right(to, 1 + NUMBER_WIDTH, text, end);
 	}
 	for (int i = 0; i < N_COUNTS; i++)
 		to = put_right(to, GAP + table->count_width, text,
-			       put_integer(text, figures->counts[i]));
+			       vitro_put_integer(text, figures->counts[i]));
 	return to;
 }
 
@@ -290,14 +287,15 @@ static int print(const struct vitro_print_target *target, void *state,
 	if (!record->fault) {
 		enum vitro_dtype dtype = record->site->type.dtype;
 		struct figures figures = figures_of(record->stats);
-		char text[(N_NUMBERS + N_COUNTS) * 2 * NUMBER_MAX];
+		char text[(N_NUMBERS + N_COUNTS) * 2 * VITRO_NUMBER_MAX];
 		char *end = target->json ? put_json_figures(text, dtype, &figures) :
 					   put_row_figures(text, table, dtype, &figures);
 
 		fwrite(text, 1, end - text, target->stream);
 	}
 	labels_write(table->labels, tail_label(record->site_index), target->stream);
-	return write_record_end(target, record);
+	write_record_end(target, record);
+	return 0;
 }
 
 const struct vitro_printer_ops stats_printer = {

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The observer: it chooses sites by pattern, and hands their records to printers. */
-#include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "pattern.h"
 #include "printers.h"
@@ -18,7 +17,7 @@ struct probe {
 struct trace {
 	struct vitro_print_target target;
 	const char *output;
-	FILE *standard_stream; /* the application's, where the target shares its file */
+	pthread_mutex_t turn; /* held for a whole call, so that its records stay together */
 	bool strict;
 	struct probe *probes;
 	int n_probes;
@@ -26,7 +25,6 @@ struct trace {
 	const struct vitro_printer_ops **printers;
 	int n_printers;
 	int printers_capacity;
-	char buffer[1 << 16];
 };
 
 /* For one graph, and only where it has a site to show. */
@@ -40,8 +38,6 @@ struct plan {
 static int choose_sites(struct trace *trace, const struct vitro_site *sites, int n_sites,
 			unsigned int *chosen)
 {
-	for (int i = 0; i < n_sites; i++)
-		chosen[i] = sites[i].kind == VITRO_SITE_PRINT;
 	for (int i = 0; i < trace->n_probes; i++) {
 		struct probe *probe = &trace->probes[i];
 		int matched = pattern_choose(probe->pattern, probe->kind, sites, n_sites, chosen);
@@ -142,31 +138,29 @@ static int check_stream(const struct trace *trace)
 
 static int end_call(void *data, void *state, int status)
 {
-	const struct trace *trace = data;
+	struct trace *trace = data;
 
 	if (!state)
 		return 0;
+	flockfile(trace->target.stream);
 	fflush(trace->target.stream);
 
 	/* The first failure is the one to report. */
 	int written = status < 0 ? 0 : check_stream(trace);
 
 	funlockfile(trace->target.stream);
+	pthread_mutex_unlock(&trace->turn);
 	return written;
 }
 
 static int begin_call(void *data, void *state)
 {
-	const struct trace *trace = data;
+	struct trace *trace = data;
 	const struct plan *plan = state;
 
 	if (!plan)
 		return 0;
-	if (trace->standard_stream)
-		fflush(trace->standard_stream);
-
-	/* Held to the end: a call's records stay together, and need not wait in memory for that. */
-	flockfile(trace->target.stream);
+	pthread_mutex_lock(&trace->turn);
 	for (int i = 0; i < trace->n_printers; i++) {
 		const struct vitro_printer_ops *printer = trace->printers[i];
 		int status = printer->begin ?
@@ -186,16 +180,20 @@ static int take_record(void *data, void *state, const struct vitro_record *recor
 	const struct trace *trace = data;
 	const struct plan *plan = state;
 	struct vitro_record renumbered = *record;
+	int status = 0;
 
+	/* The core writes those itself. */
+	if (record->site->kind == VITRO_SITE_PRINT)
+		return 0;
 	renumbered.site_index = plan->positions[record->site_index];
-	for (int i = 0; i < trace->n_printers; i++) {
-		int status = trace->printers[i]->print(&trace->target, plan->printer_states[i],
-						       &renumbered);
-
-		if (status < 0)
-			return status;
-	}
-	return check_stream(trace);
+	flockfile(trace->target.stream);
+	for (int i = 0; status >= 0 && i < trace->n_printers; i++)
+		status = trace->printers[i]->print(&trace->target, plan->printer_states[i],
+						   &renumbered);
+	if (status >= 0)
+		status = check_stream(trace);
+	funlockfile(trace->target.stream);
+	return status;
 }
 
 static int add_probes(struct trace *trace, enum vitro_site_kind kind, const char *const *patterns)
@@ -247,40 +245,18 @@ static int set_format(struct trace *trace, const char *format)
 			  "unknown trace.format '%s': expected text or json", format);
 }
 
-/* A stream of our own, so that its buffer and its lock are no concern of the application's. */
-static FILE *duplicate_stream(FILE *stream)
-{
-	int fd = fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0);
-	FILE *copy = fd < 0 ? NULL : fdopen(fd, "w");
-
-	if (fd >= 0 && !copy)
-		close(fd);
-	return copy;
-}
-
 static int open_output(struct trace *trace, const char *output)
 {
-	FILE *standard = !strcmp(output, "stdout") ? stdout :
-			 !strcmp(output, "stderr") ? stderr :
-						     NULL;
-	FILE *stream = standard ? duplicate_stream(standard) : fopen(output, "we");
-
-	if (!stream)
-		return vitro_fail(trace->target.ctx, VITRO_ESYSTEM,
-				  "cannot write the trace to '%s': %m", output);
-	setvbuf(stream, trace->buffer, _IOFBF, sizeof(trace->buffer));
 	trace->output = output;
-	trace->standard_stream = standard;
-	trace->target.stream = stream;
-	return 0;
+	trace->target.stream = vitro_stream(trace->target.ctx, output);
+	return trace->target.stream ? 0 : vitro_fail_at(trace->target.ctx, "trace.output");
 }
 
 static void close_trace(void *data)
 {
 	struct trace *trace = data;
 
-	if (trace->target.stream)
-		fclose(trace->target.stream);
+	pthread_mutex_destroy(&trace->turn);
 	for (int i = 0; i < trace->n_probes; i++)
 		pattern_free(trace->probes[i].pattern);
 	free(trace->probes);
@@ -296,6 +272,7 @@ static int open_trace(struct vitro_plugin *plugin, void **data)
 	if (!trace)
 		return vitro_fail_memory(ctx);
 	trace->target.ctx = ctx;
+	trace->turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	trace->strict = vitro_param_bool(plugin, "strict");
 	if (add_probes(trace, VITRO_SITE_BEFORE, vitro_param_list(plugin, "before")) < 0 ||
 	    add_probes(trace, VITRO_SITE_AFTER, vitro_param_list(plugin, "after")) < 0 ||

@@ -9,6 +9,7 @@ core_tests = \
 	tests/core/compositions \
 	tests/core/control \
 	tests/core/elements \
+	tests/core/formats \
 	tests/core/functions \
 	tests/core/graphs \
 	tests/core/plugins \
@@ -23,6 +24,7 @@ core_test_ldadd = tests/core/libfixture.la $(test_ldadd)
 tests_core_compositions_LDADD = $(core_test_ldadd)
 tests_core_control_LDADD = $(core_test_ldadd)
 tests_core_elements_LDADD = $(core_test_ldadd)
+tests_core_formats_LDADD = $(core_test_ldadd)
 tests_core_functions_LDADD = $(core_test_ldadd)
 tests_core_graphs_LDADD = $(core_test_ldadd)
 tests_core_plugins_LDADD = $(core_test_ldadd)

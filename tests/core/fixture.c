@@ -115,7 +115,7 @@ int fixture_open(void **state)
 	forget_variables();
 	setenv("XDG_CONFIG_HOME", folder, 1);
 	write_file("vitro/vitro.conf",
-		   "[vitro]\nbackend = ref\n"
+		   "[vitro]\nbackend = ref\nprint_output = prints\n"
 		   "[ref]\nlibrary = %s\nprovides = backend:ref\n"
 		   "[mock]\nlibrary = %s\n"
 		   "provides = backend:remote, backend:backward, lowering:remote\n"

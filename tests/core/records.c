@@ -159,7 +159,8 @@ static void observers_stack_and_taps_merge(void **state)
 {
 	use_backend("backward");
 	assert_ok(call_model(function_of(model, 1, 1)));
-	assert_string_equal(notes, "");
+	assert_string_equal(notes, "tap reduce 2\ntap add 2\n");
+	notes[0] = '\0';
 	add_listener(&first, VITRO_WANT_STATS, "x");
 	add_listener(&second, VITRO_WANT_STATS, "flat");
 	assert_ok(call_model(function_of(model, 1, 1)));

@@ -1,7 +1,8 @@
 ## SPDX-License-Identifier: Apache-2.0
 
 check_PROGRAMS += tests/trace/numbers tests/trace/observer
-tests_trace_numbers_SOURCES = tests/trace/numbers.c plugins/trace/decimal.c plugins/trace/number.c
+tests_trace_numbers_SOURCES = tests/trace/numbers.c core/decimal.c
+tests_trace_numbers_CPPFLAGS = $(AM_CPPFLAGS)
 tests_trace_numbers_LDADD = $(test_ldadd)
 tests_trace_observer_LDADD = $(reader_fixture) $(test_ldadd)
 

@@ -9,20 +9,19 @@
 
 #include <cmocka.h>
 
-#include "../../plugins/trace/decimal.h"
-#include "../../plugins/trace/number.h"
+#include "../../core/decimal.h"
 
 #define SAMPLES 100000
 
 struct text {
-	char text[NUMBER_MAX];
+	char text[VITRO_NUMBER_MAX];
 };
 
 static struct text exact(enum vitro_dtype dtype, double value)
 {
 	struct text result = { "" };
 
-	put_scalar(result.text, dtype, (union vitro_scalar){ .f = value }, false);
+	vitro_put_scalar(result.text, dtype, (union vitro_scalar){ .f = value }, false);
 	return result;
 }
 
@@ -30,7 +29,7 @@ static struct text rounded(double value)
 {
 	struct text result = { "" };
 
-	put_rounded(result.text, value, 5);
+	vitro_put_rounded(result.text, value, 5);
 	return result;
 }
 

@@ -20,7 +20,9 @@ static struct vitro_context *ctx;
 static int open_context(void **state)
 {
 	ctx = vitro_context_new();
-	return vitro_set(ctx, "vitro.backend", "ref") ?: vitro_set(ctx, "trace.output", "log");
+	return vitro_set(ctx, "vitro.backend", "ref")	     ?:
+		       vitro_set(ctx, "trace.output", "log") ?:
+		       vitro_set(ctx, "vitro.print_output", "log");
 }
 
 static int close_context(void **state)

@@ -86,7 +86,7 @@ END
 @test "statistics in JSON cover the finite elements" {
 	identity f32 n
 	same "$(shown stats -i '[1,3,nan,inf,-inf]' --json)" \
-		'{"kind":"stats","site":"after","node":"copy","op":"Identity","tensor":"y","dtype":"f32","shape":[5],"min":1.0,"max":3.0,"mean":2.0,"std":1.0,"zeros":0,"nan":1,"inf":2,"recomputed":false}'
+		'{"kind":"stats","site":"after","node":"copy","op":"Identity","tensor":"y","dtype":"f32","shape":[5],"min":1.0,"max":3.0,"mean":2.0,"std":1.0,"zeros":0,"nan":1,"inf":2,"iteration":[],"recomputed":false}'
 	same "$(shown stats -i '[nan]' --json | jq -c '[.min,.max,.mean,.std]')" '["nan","nan","nan","nan"]'
 }
 

@@ -59,7 +59,7 @@ probed() {
 	identity f32 100000
 	fails 2 "cannot write the trace to '/dev/full': No space*" \
 		run m.onnx --random --after . --as full --set trace.output=/dev/full
-	fails 2 "cannot write the trace to 'absent/log'*" \
+	fails 2 "trace.output: cannot write to 'absent/log'*" \
 		run tiny.onnx --random --stats --set trace.output=absent/log
 }
 

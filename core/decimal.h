@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* From binary floats to decimal digits, exactly, and ten times as fast as printf(). */
-#ifndef TRACE_DECIMAL_H
-#define TRACE_DECIMAL_H
+#ifndef CORE_DECIMAL_H
+#define CORE_DECIMAL_H
 
 #include <vitro/type.h>
 

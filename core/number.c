@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "number.h"
-
+/* Numbers as text, whatever the locale. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "decimal.h"
+#include "format.h"
 
 /* A million is still written out, and 0.0001 too. */
 #define PLAIN_DIGITS 7
@@ -18,7 +17,7 @@ static const uint64_t powers_of_ten[] = {
 };
 /* clang-format on */
 
-static int count_digits(uint64_t value)
+int count_digits(uint64_t value)
 {
 	int estimate = (64 - __builtin_clzll(value | 1)) * 1233 >> 12; /* bits * log10(2) */
 
@@ -40,26 +39,25 @@ static char *put_digits(char *to, uint64_t value, int count, int whole)
 	return end;
 }
 
-static char *put_unsigned(char *to, uint64_t value)
+char *put_unsigned(char *to, uint64_t value)
 {
 	int count = count_digits(value);
 
 	return put_digits(to, value, count, count);
 }
 
-char *put_integer(char *to, int64_t value)
+char *vitro_put_integer(char *to, int64_t value)
 {
 	if (value < 0)
 		*to++ = '-';
 	return put_unsigned(to, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
-static char *put_scientific(char *to, uint64_t digits, int count, int exponent)
+char *put_exponent(char *to, char letter, int exponent)
 {
 	int width = abs(exponent) < 100 ? 2 : 3;
 
-	to = put_digits(to, digits, count, 1);
-	*to++ = 'e';
+	*to++ = letter;
 	*to++ = exponent < 0 ? '-' : '+';
 	return put_digits(to, abs(exponent), width, width);
 }
@@ -73,7 +71,7 @@ static char *put_decimal(char *to, bool negative, struct decimal number, bool ma
 	if (negative)
 		*to++ = '-';
 	if (whole < -PLAIN_ZEROS || (whole > PLAIN_DIGITS && whole > count))
-		return put_scientific(to, number.digits, count, whole - 1);
+		return put_exponent(put_digits(to, number.digits, count, 1), 'e', whole - 1);
 	if (whole <= 0)
 		return put_digits(to, number.digits, 1 - number.exponent, 1);
 	if (whole < count)
@@ -96,7 +94,17 @@ static char *put_nonfinite(char *to, double value, bool json)
 	return put_word(to, quote);
 }
 
-char *put_rounded(char *to, double value, int precision)
+/* With its last digit at @exponent, which is within 19 of its own. A tie rounds up. */
+struct decimal decimal_rounded(struct decimal number, int exponent)
+{
+	uint64_t unit = powers_of_ten[abs(exponent - number.exponent)];
+
+	if (exponent > number.exponent)
+		return (struct decimal){ (number.digits + unit / 2) / unit, exponent };
+	return (struct decimal){ number.digits * unit, exponent };
+}
+
+char *vitro_put_rounded(char *to, double value, int precision)
 {
 	if (!isfinite(value))
 		return put_nonfinite(to, value, false);
@@ -104,11 +112,8 @@ char *put_rounded(char *to, double value, int precision)
 		return put_word(to, "0");
 
 	struct decimal number = decimal_shortest(value, VITRO_F64);
-	int excess = count_digits(number.digits) - precision;
-	uint64_t unit = powers_of_ten[abs(excess)];
 
-	number.digits = excess > 0 ? (number.digits + unit / 2) / unit : number.digits * unit;
-	number.exponent += excess;
+	number = decimal_rounded(number, number.exponent + count_digits(number.digits) - precision);
 	if (number.digits == powers_of_ten[precision]) {
 		number.digits /= 10;
 		number.exponent++;
@@ -116,13 +121,13 @@ char *put_rounded(char *to, double value, int precision)
 	return put_decimal(to, value < 0, number, false);
 }
 
-char *put_scalar(char *to, enum vitro_dtype dtype, union vitro_scalar value, bool json)
+char *vitro_put_scalar(char *to, enum vitro_dtype dtype, union vitro_scalar value, bool json)
 {
 	switch (vitro_dtype_kind(dtype)) {
 	case VITRO_KIND_BOOL:
 		return put_word(to, value.u ? "true" : "false");
 	case VITRO_KIND_SIGNED:
-		return put_integer(to, value.i);
+		return vitro_put_integer(to, value.i);
 	case VITRO_KIND_UNSIGNED:
 		return put_unsigned(to, value.u);
 	case VITRO_KIND_FLOAT:
