@@ -8,6 +8,7 @@ tests_core_future_la_LDFLAGS = $(test_plugin_ldflags)
 core_tests = \
 	tests/core/compositions \
 	tests/core/control \
+	tests/core/effects \
 	tests/core/elements \
 	tests/core/formats \
 	tests/core/functions \
@@ -23,6 +24,8 @@ TESTS += $(core_tests)
 core_test_ldadd = tests/core/libfixture.la $(test_ldadd)
 tests_core_compositions_LDADD = $(core_test_ldadd)
 tests_core_control_LDADD = $(core_test_ldadd)
+tests_core_effects_SOURCES = tests/core/effects.c tests/core/effects-ndebug.c
+tests_core_effects_LDADD = $(core_test_ldadd)
 tests_core_elements_LDADD = $(core_test_ldadd)
 tests_core_formats_LDADD = $(core_test_ldadd)
 tests_core_functions_LDADD = $(core_test_ldadd)
