@@ -83,6 +83,7 @@ include plugins/trace/Makefile.inc
 include tools/Makefile.inc
 include man/Makefile.inc
 include tests/core/Makefile.inc
+include tests/numpy/Makefile.inc
 include tests/onnx/Makefile.inc
 include tests/formats/Makefile.inc
 include tests/models/Makefile.inc

@@ -139,14 +139,12 @@ static void describe_extent(struct explanation *explanation, const struct vitro_
 
 	append(explanation, "; the %" PRId64 " comes from axis %d of ", size_of(graph, extent),
 	       extent.axis);
-	if (node->op == VITRO_OP_INPUT && !name)
-		append(explanation, "input %d", node->attrs.input);
-	else if (node->op == VITRO_OP_INPUT)
-		append(explanation, "input '%.100s'", name);
+	if (name && (node->op == VITRO_OP_INPUT || node->origin < 0))
+		append(explanation, "%s '%.100s'", vitro_op_info(node->op)->name, name);
 	else if (node->origin >= 0)
 		describe_origin(explanation, &graph->origins[node->origin]);
-	else if (name)
-		append(explanation, "%s '%.100s'", vitro_op_info(node->op)->name, name);
+	else if (node->op == VITRO_OP_INPUT)
+		append(explanation, "input %d", node->attrs.input);
 	else
 		append(explanation, "an unnamed %s", vitro_op_info(node->op)->name);
 }

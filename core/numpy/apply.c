@@ -294,12 +294,13 @@ vitro_value vitro_name_at(struct vitro_place place, vitro_value value, const cha
 {
 	struct vitro_graph *graph = value.graph;
 
-	if (!graph_owns(graph, value) || graph->origin_depth ||
-	    name_result(graph, graph->n_origins - 1, value.node, name) ||
-	    name_result(graph, graph->nodes[value.node].origin, value.node, name))
+	if (!graph_owns(graph, value))
 		return value;
 	if (graph->nodes[value.node].op == VITRO_OP_INPUT)
 		name_input(graph, graph->nodes[value.node].attrs.input, name);
+	if (graph->origin_depth || name_result(graph, graph->n_origins - 1, value.node, name) ||
+	    name_result(graph, graph->nodes[value.node].origin, value.node, name))
+		return value;
 	vitro_origin_begin(graph, name, "name", place.file, place.line);
 	vitro_origin_output(name, value);
 	vitro_origin_end(graph);

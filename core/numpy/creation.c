@@ -25,6 +25,13 @@ static vitro_value build_array(struct call *call)
 	return read_value(call, x, dtype_arg(call, 1, element_of(call, x).dtype));
 }
 
+static vitro_value build_abstract(struct call *call)
+{
+	struct vitro_type type = shape_arg(call, 1, dtype_arg(call, 0, VITRO_F32));
+
+	return vitro_input(call->graph, &type);
+}
+
 static vitro_value build_bitcast(struct call *call)
 {
 	vitro_value x = natural_value(call, call->args[0]);
@@ -207,6 +214,7 @@ static vitro_value build_one_hot(struct call *call)
 
 const struct operation creation_operations[] = {
 	{ { "array", "x, dtype?", 1 }, build_array },
+	{ { "abstract", "dtype, shape...", 1 }, build_abstract },
 	{ { "astype", "x, dtype", 1 }, build_astype },
 	{ { "bitcast", "x, dtype", 1 }, build_bitcast },
 	{ { "zeros", "shape, dtype?", 1 }, build_zeros },

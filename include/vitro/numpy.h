@@ -16,6 +16,8 @@
 		    results)
 #define VITRO_APPLY(name, ...) VITRO_APPLY_ALL(NULL, name, __VA_ARGS__)
 
+/* A number as a weak literal; or a tensor, a type or a list as a value. */
+#define vitro_value_of(graph, x) vitro_arg_to_value(graph, VITRO_TO_ARG(x))
 #define vitro_name(value, name) vitro_name_at(VITRO_HERE, value, name)
 #define vitro_while(test, body, state, count, data) \
 	vitro_while_at(NULL, VITRO_HERE, test, body, state, count, data)
@@ -27,6 +29,7 @@
 
 /* Making values. Where no argument is a value, put the graph first. */
 #define vitro_array(...) VITRO_APPLY("array", __VA_ARGS__) /* x, dtype? */
+#define vitro_abstract(...) VITRO_APPLY("abstract", __VA_ARGS__) /* dtype, shape... */
 #define vitro_zeros(...) VITRO_APPLY("zeros", __VA_ARGS__) /* shape, dtype? */
 #define vitro_ones(...) VITRO_APPLY("ones", __VA_ARGS__) /* shape, dtype? */
 #define vitro_full(...) VITRO_APPLY("full", __VA_ARGS__) /* shape, fill, dtype? */
