@@ -56,18 +56,18 @@ static void find_taps(struct rewriter *r, bool *needed)
 	}
 }
 
-/* Prints alone must not make every kernel pay for taps that nobody can ask for. */
-static bool is_probed(const struct rewriter *r)
+/* Prints alone must not make every kernel pay for taps that nobody will ask for. */
+static bool is_probed(struct rewriter *r)
 {
 	const struct vitro_plan *plan = r->p->plan;
-	bool prints = false;
 
+	for (const struct vitro_node *node = r->nodes; node < r->nodes + r->n_nodes; node++)
+		for (int i = 0; node->op == VITRO_OP_PRINT && i < node->n_operands; i++)
+			r->uses[look_through(r, node->operands[i], true)].printed = true;
 	for (int i = 0; i < plan->n_taps; i++)
-		if (plan->taps[i].wants & VITRO_WANT_STATS)
+		if (plan->taps[i].node >= 0 && !r->uses[plan->taps[i].node].printed)
 			return true;
-	for (int i = 0; i < r->n_nodes; i++)
-		prints |= r->nodes[i].op == VITRO_OP_PRINT;
-	return plan->n_taps && !prints;
+	return false;
 }
 
 static int find_uses(struct rewriter *r)

@@ -10,6 +10,7 @@ struct use {
 	bool live; /* an output needs it */
 	bool needed; /* an output or a tap does */
 	bool visible;
+	bool printed;
 	bool watched; /* a marker whose block a tap names */
 	int tap; /* in its own block, or -1 */
 	int later_taps; /* of a marker: those in its block on nodes before it */

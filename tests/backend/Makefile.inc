@@ -4,6 +4,9 @@
 check_LTLIBRARIES += tests/backend/libprogram.la
 tests_backend_libprogram_la_SOURCES = \
 	tests/backend/check.c \
+	tests/backend/flow.c \
+	tests/backend/growth.c \
+	tests/backend/growth.h \
 	tests/backend/meaning.c \
 	tests/backend/program.c \
 	tests/backend/program.h
@@ -12,11 +15,13 @@ backend_test_ldadd = tests/backend/libprogram.la $(test_ldadd)
 backend_tests = \
 	tests/backend/faults \
 	tests/backend/numbers \
+	tests/backend/ordered \
 	tests/backend/random \
 	tests/backend/shapes
 tests_backend_faults_LDADD = $(backend_test_ldadd)
 tests_backend_numbers_LDADD = $(backend_test_ldadd)
 tests_backend_shapes_LDADD = $(backend_test_ldadd)
+tests_backend_ordered_LDADD = $(backend_test_ldadd)
 tests_backend_random_LDADD = $(backend_test_ldadd)
 
 check_PROGRAMS += $(backend_tests)

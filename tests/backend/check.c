@@ -6,7 +6,9 @@
 
 #include "program.h"
 
+/* The last record of a node. */
 struct sighting {
+	int site;
 	bool has_stats;
 	struct vitro_stats stats;
 	struct vitro_tensor *values;
@@ -17,7 +19,8 @@ struct trial {
 	const char *backend; /* or the environment's */
 	const char *threads;
 	unsigned int wants;
-	int every; /* probes every so many sites */
+	int every; /* probes every so many sites; with 0, only prints give records */
+	const char *without; /* a pass */
 
 	struct program program;
 	struct vitro_context *ctx;
@@ -27,6 +30,9 @@ struct trial {
 	int n_nodes;
 	int expected;
 	int last_site;
+	bool straight; /* it has no loop or branch, so each site gives one record */
+	bool exact; /* no op in it may round in its own way */
+	uint64_t history; /* a hash of every record and print, in order */
 };
 
 static int plan(void *data, const struct vitro_site *sites, int n_sites, unsigned int *wants,
@@ -35,9 +41,21 @@ static int plan(void *data, const struct vitro_site *sites, int n_sites, unsigne
 	struct trial *t = data;
 
 	for (int i = 0; i < n_sites; i++) {
-		wants[i] = i % t->every ? 0 : t->wants;
+		wants[i] = t->every && i % t->every == 0 ? t->wants : 0;
 		t->expected += !!wants[i];
 	}
+	return 0;
+}
+
+static void remember(struct trial *t, const void *data, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		t->history = (t->history ^ ((const unsigned char *)data)[i]) * 0x100000001b3 + 1;
+}
+
+static int remember_print(void *data, const char *text, size_t length)
+{
+	remember(data, text, length);
 	return 0;
 }
 
@@ -48,14 +66,20 @@ static int record(void *data, void *state, const struct vitro_record *record)
 
 	assert_null(record->fault);
 	assert_false(record->recomputed);
-	assert_true(record->site_index > t->last_site);
+	assert_true(record->site_index > t->last_site || !t->straight);
 	t->last_site = record->site_index;
 	t->expected--;
+	remember(t, &record->site_index, sizeof(record->site_index));
+	remember(t, record->iteration, record->n_loops * sizeof(*record->iteration));
+	seen->site = record->site_index;
 	seen->has_stats = t->wants & VITRO_WANT_STATS;
 	if (seen->has_stats)
 		seen->stats = *record->stats;
-	if ((t->wants & VITRO_WANT_VALUES) && !seen->values)
+	if (t->wants & VITRO_WANT_VALUES) {
+		vitro_tensor_unref(seen->values);
 		seen->values = vitro_tensor_ref(record->values);
+		remember(t, vitro_tensor_data(seen->values), vitro_type_bytes(&record->site->type));
+	}
 	return 0;
 }
 
@@ -71,6 +95,7 @@ static struct vitro_graph *trace(struct trial *t)
 static void run(struct trial *t, const struct program *p)
 {
 	static const struct vitro_observer_ops observer = { .plan = plan, .record = record };
+	const struct vitro_node *nodes;
 	struct vitro_graph *graph;
 
 	t->program = *p;
@@ -81,17 +106,25 @@ static void run(struct trial *t, const struct program *p)
 		assert_int_equal(vitro_set(t->ctx, "vitro.backend", t->backend), 0);
 		assert_int_equal(vitro_set(t->ctx, "vitro.disable_pass", ""), 0);
 	}
+	if (t->without)
+		assert_int_equal(vitro_set(t->ctx, "vitro.disable_pass", t->without), 0);
 	if (t->wants)
 		assert_int_equal(vitro_observe(t->ctx, &observer, t), 0);
+	vitro_set_print_sink(t->ctx, remember_print, t);
 	t->function = program_function(&t->program, t->ctx);
 	graph = trace(t);
 	assert_non_null(graph);
-	vitro_graph_nodes(graph, &t->n_nodes);
+	nodes = vitro_graph_nodes(graph, &t->n_nodes);
+	t->straight = t->exact = true;
+	for (int i = 0; i < t->n_nodes; i++) {
+		t->straight &= nodes[i].op != VITRO_OP_END && nodes[i].op != VITRO_OP_PRINT;
+		t->exact &= !rounds_freely(&nodes[i]);
+	}
 	vitro_graph_free(graph);
 	t->seen = calloc(t->n_nodes + 1, sizeof(*t->seen));
 	if (vitro_call(t->function, t->program.inputs, t->outputs))
 		fail_msg("seed %d: %s", (int)p->seed, vitro_error(t->ctx));
-	assert_int_equal(t->expected, 0);
+	assert_true(t->expected == 0 || !t->straight);
 }
 
 static void clear(struct trial *t)
@@ -117,7 +150,7 @@ static bool identical(struct vitro_tensor *a, struct vitro_tensor *b)
 static void check_outputs(const struct trial *t, const struct trial *full, const char *how)
 {
 	for (int i = 0; i < t->program.n_outputs; i++)
-		if (!identical(t->outputs[i], full->seen[t->program.outputs[i].node].values))
+		if (!identical(t->outputs[i], full->seen[full->program.outputs[i].node].values))
 			fail_msg("seed %d: output %d has other bits %s", (int)t->program.seed, i,
 				 how);
 }
@@ -131,20 +164,22 @@ static void check_sightings(const struct trial *t, const struct trial *full)
 
 		if (problem)
 			fail_msg("seed %d: node %d %s", (int)t->program.seed, i, problem);
-		if (seen->values && !identical(seen->values, full->seen[i].values))
+
+		/* A carry has another value in its loop's body than after the last test. */
+		if (seen->values && (t->straight || seen->site == full->seen[i].site) &&
+		    !identical(seen->values, full->seen[i].values))
 			fail_msg("seed %d: node %d depends on what else is probed",
 				 (int)t->program.seed, i);
 	}
 }
 
-/* Each node gets the backend's own operands, so that no error is passed on. Returns if all are exact. */
-static bool check_nodes(struct trial *t)
+/* Each node gets the backend's own operands, so that no error is passed on. */
+static void check_nodes(struct trial *t)
 {
 	struct vitro_graph *graph = trace(t);
 	int count;
 	const struct vitro_node *nodes = vitro_graph_nodes(graph, &count);
 	struct vitro_tensor **known = calloc(count + 1, sizeof(*known));
-	bool exact = true;
 
 	for (int i = 0; i < count; i++) {
 		struct vitro_tensor *operands[PROGRAM_LIMIT], *got = t->seen[i].values;
@@ -162,13 +197,11 @@ static bool check_nodes(struct trial *t)
 			known[i] = got ? vitro_tensor_ref(got) :
 					 vitro_node_evaluate(graph, i, operands);
 		assert_non_null(known[i]);
-		exact &= !rounds_freely(&nodes[i]);
 	}
 	for (int i = 0; i < count; i++)
 		vitro_tensor_unref(known[i]);
 	free(known);
 	vitro_graph_free(graph);
-	return exact;
 }
 
 static void check_trial(struct trial *t, const struct program *p, const struct trial *full,
@@ -176,8 +209,39 @@ static void check_trial(struct trial *t, const struct program *p, const struct t
 {
 	run(t, p);
 	check_outputs(t, full, how);
-	check_sightings(t, full);
+	if (t->wants)
+		check_sightings(t, full);
 	clear(t);
+}
+
+static void check_against_ref(const struct program *p, const struct trial *t)
+{
+	struct trial ref = {
+		.backend = "ref", .threads = "1", .wants = t->wants, .every = t->every
+	};
+
+	run(&ref, p);
+	for (int i = 0; i < t->program.n_outputs; i++)
+		if (!identical(t->outputs[i], ref.outputs[i]))
+			fail_msg("seed %d: output %d has other bits on ref", (int)p->seed, i);
+	if (ref.history != t->history)
+		fail_msg("seed %d: ref gives other records", (int)p->seed);
+	clear(&ref);
+}
+
+/* A print splits blocks, which changes what is fused, and that must change nothing. */
+static void check_prints(const struct program *p, const struct trial *full)
+{
+	struct trial printing = { .threads = "2", .wants = VITRO_WANT_VALUES, .every = 0 };
+	struct program noisy = *p;
+
+	noisy.prints = true;
+	run(&printing, &noisy);
+	check_outputs(&printing, full, "with prints");
+	if (printing.exact)
+		check_against_ref(&noisy, &printing);
+	clear(&printing);
+	check_trial(&(struct trial){ .threads = "2", .without = "fuse" }, p, full, "unfused");
 }
 
 void check_program(struct program *p)
@@ -187,9 +251,12 @@ void check_program(struct program *p)
 			      .every = 1 };
 
 	run(&full, p);
-	if (check_nodes(&full))
-		check_trial(&(struct trial){ .backend = "ref", .threads = "1" }, p, &full,
-			    "on ref");
+	if (full.straight)
+		check_nodes(&full);
+	if (full.exact)
+		check_against_ref(p, &full);
+	if (p->can_print)
+		check_prints(p, &full);
 	check_outputs(&full, &full, "than its probe");
 	check_sightings(&full, &full);
 	check_trial(&(struct trial){ .threads = "1" }, p, &full, "unprobed, on 1 thread");

@@ -26,6 +26,8 @@ static enum vitro_op combiner_of(const struct vitro_node *node)
 {
 	if (node->op == VITRO_OP_REDUCE)
 		return node->attrs.reduce.combiner;
+	if (node->op == VITRO_OP_SCAN)
+		return node->attrs.scan.combiner;
 	if (node->op == VITRO_OP_WINDOW)
 		return node->attrs.window.combiner;
 	return node->op == VITRO_OP_MATMUL || node->op == VITRO_OP_CONV ? VITRO_OP_ADD :

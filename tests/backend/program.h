@@ -22,6 +22,8 @@ struct program {
 	const void *data; /* for build() */
 	uint64_t seed;
 	double slack; /* scales the error that a contraction may have; 0 is 1 */
+	bool can_print; /* build() adds prints where this is set: */
+	bool prints;
 
 	/* While it is being built. */
 	struct vitro_graph *graph;
@@ -61,15 +63,17 @@ void program_clear(struct program *p);
  * - each named value is what its primitive means, given the values before it;
  * - its statistics are those of its values;
  * - the outputs are those values, with or without probes, at 1, 2 and 3 threads;
- * - where no op may round in its own way, the outputs are the ref backend's.
+ * - neither prints nor turning fusion off change them;
+ * - where no op may round in its own way, they and every record are the ref backend's.
+ * The first is left out where there are loops or branches.
  */
 void check_program(struct program *p);
 
 #define CHECK(...) check_program(&(struct program){ __VA_ARGS__ })
 
 /* meaning.c: NULL if @got is what @node gives on @operands, else why not, to free(). */
-char *check_meaning(const struct vitro_graph *graph, int node, struct vitro_tensor *const *operands,
-		    struct vitro_tensor *got, double slack);
+char *check_meaning(const struct vitro_graph *graph, int index,
+		    struct vitro_tensor *const *operands, struct vitro_tensor *got, double slack);
 bool rounds_freely(const struct vitro_node *node);
 char *check_stats(const struct vitro_stats *stats, struct vitro_tensor *values);
 

@@ -8,12 +8,17 @@ tests=${abs_top_builddir:?}/tests
 suite() {
 	"$tests/backend/numbers"
 	"$tests/backend/shapes"
-	"$tests/backend/random" "$1" 8
+	"$tests/backend/random" "$1" 6
+	"$tests/backend/random" "$1" 3 flow
 }
 
 with_isa() {
 	export VITRO_CPU_ISA=$1
 	vitro info cpu | grep -q ", $1, " || skip "this processor has no $1"
+}
+
+@test "random graphs with loops, branches, gradients and prints" {
+	"$tests/backend/random" 1 45 flow
 }
 
 @test "with AVX2" {

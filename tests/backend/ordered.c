@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Scans, sorts and scatters at sizes that take other paths, and loops that must keep their values. */
+#include "program.h"
+
+struct line {
+	struct vitro_type type;
+	int axis;
+};
+
+static void build_scan_and_sort(struct program *p)
+{
+	const struct line *line = p->data;
+	union vitro_attrs scan = { .scan = { VITRO_OP_MAX, line->axis } };
+	vitro_value x;
+
+	p->specials = true;
+	x = input(p, line->type);
+	output(p, vitro_graph_add(p->graph, VITRO_OP_SORT, &x, 1, NULL,
+				  &(union vitro_attrs){ .axis = line->axis }));
+	output(p, vitro_graph_add(p->graph, VITRO_OP_SCAN, &x, 1, NULL, &scan));
+	if (line->type.dtype == VITRO_BOOL)
+		return;
+	p->specials = false;
+	x = input(p, line->type);
+	scan.scan.combiner = VITRO_OP_ADD;
+	output(p, vitro_graph_add(p->graph, VITRO_OP_SCAN, &x, 1, NULL, &scan));
+}
+
+static void test_scans_and_sorts(void **state)
+{
+	const struct line lines[] = {
+		{ TYPE(VITRO_F32, 5000), 0 },	 { TYPE(VITRO_F32, 300, 70), 0 },
+		{ TYPE(VITRO_F64, 40, 300), 1 }, { TYPE(VITRO_F16, 3, 100, 5), 1 },
+		{ TYPE(VITRO_I64, 2, 700), 1 },	 { TYPE(VITRO_I8, 600, 3), 0 },
+		{ TYPE(VITRO_U32, 9, 60), 1 },	 { TYPE(VITRO_BOOL, 2, 90), 1 },
+	};
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(lines); i++)
+		CHECK(build_scan_and_sort, &lines[i], i);
+}
+
+/* Thousands of updates meet in a few rows, so their order shows in every sum. */
+static void build_scatter(struct program *p)
+{
+	const struct line *line = p->data;
+	union vitro_attrs attrs = { .scatter = { { 0, 1 },
+						 p->seed % 2 ? VITRO_REPLACE : VITRO_OP_ADD } };
+	struct vitro_type data = line->type, places = TYPE(VITRO_I64, 1, 1);
+	struct vitro_tensor *indices;
+	vitro_value operands[3];
+
+	attrs.scatter.follows[line->axis] = VITRO_INDEXED;
+	data.shape[line->axis] = 7;
+	places.shape[line->axis] = line->type.shape[line->axis];
+	indices = random_tensor(p, places);
+	for (int64_t i = 0; i < vitro_type_count(&places); i++)
+		((int64_t *)vitro_tensor_data(indices))[i] = pick(p, -7, 6);
+	operands[0] = input(p, data);
+	operands[1] = input(p, line->type);
+	operands[2] = vitro_broadcast(as_input(p, indices), 2, line->type.shape);
+	output(p, vitro_graph_add(p->graph, VITRO_OP_SCATTER, operands, 3, NULL, &attrs));
+}
+
+static void test_scatters_apply_in_order(void **state)
+{
+	const struct line lines[] = { { TYPE(VITRO_F32, 900, 531), 0 },
+				      { TYPE(VITRO_F32, 50, 4000), 1 } };
+
+	for (int i = 0; i < 2 * VITRO_ARRAY_SIZE(lines); i++)
+		CHECK(build_scatter, &lines[i / 2], i);
+}
+
+static vitro_value number(struct program *p, int64_t value)
+{
+	return vitro_scalar(p->graph, VITRO_I64, (union vitro_scalar){ .i = value });
+}
+
+/* a, b = b, a - b, while c is multiplied by itself: none may be updated in place. */
+static void build_entangled_carries(struct program *p)
+{
+	struct vitro_type type = p->seed ? TYPE(VITRO_I32, 40, 40) : TYPE(VITRO_I32, 1, 1);
+	vitro_value state[4] = { number(p, 0) }, carried[4];
+
+	for (int i = 1; i < 4; i++)
+		state[i] = input(p, type);
+	vitro_while_begin(p->graph, state, 4, carried);
+	vitro_while_test(vitro_binary(VITRO_OP_LT, carried[0], number(p, 9)));
+	state[0] = vitro_binary(VITRO_OP_ADD, carried[0], number(p, 1));
+	state[1] = carried[2];
+	state[2] = named(vitro_binary(VITRO_OP_SUB, carried[1], carried[2]));
+	state[3] = p->seed ? named(vitro_matmul(carried[3], carried[3])) : carried[1];
+	vitro_while_end(p->graph, state, carried);
+	for (int i = 0; i < 4; i++)
+		output(p, carried[i]);
+}
+
+static void test_carries_that_read_each_other(void **state)
+{
+	CHECK(build_entangled_carries, .seed = 0);
+	CHECK(build_entangled_carries, .seed = 1);
+}
+
+/* The loop is a native one until a print of a tensor is put in it. */
+static void build_scalar_maths(struct program *p)
+{
+	struct vitro_type type = { p->seed };
+	vitro_value tensor = input(p, TYPE(VITRO_F32, 5));
+	vitro_value state[2] = { number(p, 0), input(p, type) }, carried[2], x;
+
+	vitro_while_begin(p->graph, state, 2, carried);
+	vitro_while_test(vitro_binary(VITRO_OP_LT, carried[0], number(p, 200)));
+	x = vitro_binary(VITRO_OP_ADD, vitro_unary(VITRO_OP_ABS, carried[1]),
+			 vitro_literal(carried[1], 0.25));
+	state[1] = vitro_binary(VITRO_OP_POW, x, vitro_literal(x, 1.5));
+	for (enum vitro_op op = VITRO_OP_SQRT; op <= VITRO_OP_ERF; op++)
+		state[1] = vitro_binary(VITRO_OP_ADD, state[1], vitro_unary(op, x));
+	state[1] = vitro_binary(VITRO_OP_REM, state[1], vitro_literal(x, 2));
+	state[0] = vitro_binary(VITRO_OP_ADD, carried[0], number(p, 1));
+	if (p->prints)
+		vitro_print_value("tensor", tensor);
+	vitro_while_end(p->graph, state, carried);
+	output(p, carried[1]);
+}
+
+static void test_a_chaotic_loop_has_the_same_bits_however_it_is_run(void **state)
+{
+	CHECK(build_scalar_maths, .seed = VITRO_F32, .can_print = true);
+	CHECK(build_scalar_maths, .seed = VITRO_F64, .can_print = true);
+}
+
+int main(void)
+{
+	static const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_scans_and_sorts),
+		cmocka_unit_test(test_scatters_apply_in_order),
+		cmocka_unit_test(test_carries_that_read_each_other),
+		cmocka_unit_test(test_a_chaotic_loop_has_the_same_bits_however_it_is_run),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL) != 0;
+}
