@@ -10,6 +10,7 @@ core_libvitro_la_SOURCES = \
 	core/context.c \
 	core/context.h \
 	core/control.c \
+	core/custom-gradient.c \
 	core/decimal.c \
 	core/decimal.h \
 	core/delivery.c \
@@ -33,6 +34,18 @@ core_libvitro_la_SOURCES = \
 	core/function-cache.c \
 	core/function.c \
 	core/function.h \
+	core/grad-activity.c \
+	core/grad-control.c \
+	core/grad-elementwise.c \
+	core/grad-matmul.c \
+	core/grad-move.c \
+	core/grad-patterns.c \
+	core/grad-reduce.c \
+	core/grad-sweep.c \
+	core/grad-tape.c \
+	core/grad-window.c \
+	core/grad.c \
+	core/grad.h \
 	core/graph.c \
 	core/graph.h \
 	core/grid.c \
@@ -66,8 +79,10 @@ core_libvitro_la_SOURCES = \
 	core/program.c \
 	core/provenance.c \
 	core/queue.c \
+	core/reach.c \
 	core/recompute.c \
 	core/registry.c \
+	core/replay.c \
 	core/replicas.c \
 	core/scalar.c \
 	core/signature.c \
@@ -81,8 +96,15 @@ core_libvitro_la_SOURCES = \
 	core/tensor.c \
 	core/tensor.h \
 	core/text.c \
+	core/transform-function.c \
+	core/transform.c \
+	core/transform.h \
 	core/type-rules.c \
-	core/type.c
+	core/type.c \
+	core/vmap-control.c \
+	core/vmap-rules.c \
+	core/vmap.c \
+	core/vmap.h
 core_libvitro_la_CPPFLAGS = $(AM_CPPFLAGS) $(INIH_CFLAGS)
 core_libvitro_la_LDFLAGS = $(library_ldflags) -version-info 0:0:0 \
 	-Wl,--version-script=$(srcdir)/core/libvitro.map

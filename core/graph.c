@@ -36,6 +36,7 @@ void vitro_graph_free(struct vitro_graph *graph)
 		free(graph->stacks[i].users.items);
 	free(graph->stacks);
 	free(graph->carries.items);
+	free(graph->rule_places);
 	free(graph->literals);
 	free(graph->input_names);
 	free(graph->groups);
@@ -150,11 +151,6 @@ void vitro_graph_restate(struct vitro_graph *graph, const char *format, ...)
 	va_end(args);
 }
 
-static bool has_result(enum vitro_op op)
-{
-	return !op_is_marker(op) && op != VITRO_OP_PUSH && op != VITRO_OP_PRINT;
-}
-
 /* Whether @value is one of the graph's, in any scope. If not, the graph has failed. */
 bool graph_has(struct vitro_graph *graph, vitro_value value)
 {
@@ -164,7 +160,7 @@ bool graph_has(struct vitro_graph *graph, vitro_value value)
 		vitro_graph_fail(graph, VITRO_EINVAL, "a value comes from another graph");
 	else if (!value.graph || value.node < 0 || value.node >= graph->n_nodes)
 		vitro_graph_fail(graph, VITRO_EINVAL, "a value is used that was never set");
-	else if (!has_result(graph->nodes[value.node].op))
+	else if (!op_has_result(graph->nodes[value.node].op))
 		vitro_graph_fail(graph, VITRO_EINVAL, "a %s has no result to use",
 				 vitro_op_info(graph->nodes[value.node].op)->name);
 	return !graph->status;

@@ -13,6 +13,9 @@
 /* The type of a marker, a push or an effect. */
 #define NO_RESULT ((struct vitro_type){ .dtype = VITRO_BOOL, .rank = 1 })
 
+/* What vitro_value.weak holds, unless it is the number from 1 of one of the graph's literals. */
+#define WEAK (-1)
+
 struct node_list {
 	int *items;
 	int count;
@@ -78,6 +81,10 @@ struct vitro_graph {
 	struct vitro_arg *literals; /* as they were written, for the weak values that number them */
 	int n_literals;
 	int literals_capacity;
+
+	struct rule_place *rule_places; /* for the aliases of custom gradients */
+	int n_rule_places;
+	int rule_places_capacity;
 
 	const struct call_frame *frame; /* the innermost body that is being traced */
 };
@@ -150,6 +157,7 @@ struct vitro_graph *graph_of_args(const struct vitro_arg *args, int count);
 /* op-table.c */
 bool op_is_combiner(enum vitro_op op);
 bool op_is_marker(enum vitro_op op);
+bool op_has_result(enum vitro_op op);
 bool op_is_control(enum vitro_op op);
 bool node_can_fault(const struct vitro_node *node);
 

@@ -31,6 +31,11 @@ bool op_is_marker(enum vitro_op op)
 	return op_table[op].op_class == VITRO_CLASS_MARKER;
 }
 
+bool op_has_result(enum vitro_op op)
+{
+	return !op_is_marker(op) && op != VITRO_OP_PUSH && op != VITRO_OP_PRINT;
+}
+
 /* What it does depends on more than its operands. */
 bool op_is_control(enum vitro_op op)
 {

@@ -15,9 +15,6 @@
 #define refuse(call, ...) vitro_graph_fail((call)->graph, VITRO_EINVAL, __VA_ARGS__)
 #define TYPE_NAME(value) (vitro_type_of(value).text)
 
-/* What vitro_value.weak holds, unless it is the number from 1 of one of the graph's literals. */
-#define WEAK (-1)
-
 enum operation_flag {
 	TO_FLOAT = 1, /* integers and bools become floats first */
 	WIDEN = 2, /* a group, within which f16 and bf16 widen to f32 */

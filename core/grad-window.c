@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The gradients of windows and convolutions. */
+#include <math.h>
+
+#include "grad.h"
+
+/*
+ * Sets the high padding of @window, so that it has @positions over @x. A window
+ * cannot crop, so on an axis that needs it, @x itself is padded or cropped.
+ */
+static vitro_value fitted(vitro_value x, struct vitro_window *window, const int64_t *positions)
+{
+	int64_t low[VITRO_MAX_RANK] = { 0 }, high[VITRO_MAX_RANK] = { 0 };
+	struct vitro_type type = vitro_value_type(x);
+
+	for (int i = 0; i < window->rank && window->rank <= type.rank; i++) {
+		int axis = type.rank - window->rank + i;
+
+		window->high[i] = (positions[i] - 1) * window->stride[i] +
+				  (window->size[i] - 1) * window->dilation[i] + 1 - window->low[i] -
+				  type.shape[axis];
+		if (window->low[i] < 0 || window->high[i] < 0) {
+			low[axis] = window->low[i];
+			high[axis] = window->high[i];
+			window->low[i] = window->high[i] = 0;
+		}
+	}
+	return vitro_pad(x, vitro_literal(x, 0), low, high);
+}
+
+/* Turns @window into its mirror image, which slides over the result to give the input's shape. */
+static vitro_value spread_cotangent(const struct step *step, struct vitro_window *window)
+{
+	struct vitro_type input = step_type(step, 0);
+	vitro_value x = step->cotangent;
+	int lead = input.rank - window->rank;
+
+	for (int i = 0; i < window->rank; i++) {
+		x = dilated(x, lead + i, window->stride[i]);
+		window->stride[i] = 1;
+		window->low[i] = (window->size[i] - 1) * window->dilation[i] - window->low[i];
+	}
+	return fitted(x, window, input.shape + lead);
+}
+
+/* {taps, positions}: where each tap lies in the flattened @sizes. It rises with the tap. */
+static vitro_value tap_offsets(const struct step *step, const int64_t *sizes)
+{
+	const struct vitro_window *window = &step->node.attrs.window.shape;
+	const int64_t *positions = step->node.type.shape + step->node.type.rank - window->rank;
+	struct vitro_graph *graph = step->pass->graph;
+	vitro_value offsets = index_of(graph, 0);
+
+	for (int axis = 0; axis < 2 * window->rank; axis++) {
+		struct vitro_type line = { VITRO_I64,
+					   2 * window->rank,
+					   { 1, 1, 1, 1, 1, 1, 1, 1 } };
+		int i = axis % window->rank;
+		int64_t distance = axis == i ? window->dilation[i] : window->stride[i];
+		vitro_value along;
+
+		line.shape[axis] = axis == i ? window->size[i] : positions[i];
+		if (line.shape[axis] == 1)
+			continue;
+		distance *= shape_count(window->rank - i - 1, sizes + i + 1);
+		along = vitro_iota(graph, &line, axis);
+		offsets = plus(offsets, times(along, index_of(graph, distance)));
+	}
+	return vitro_reshape(offsets, 2,
+			     (int64_t[]){ shape_count(window->rank, window->size),
+					  shape_count(window->rank, positions) });
+}
+
+/* @padded is {rows, offsets}. The first of several extremes gets the whole cotangent. */
+static vitro_value reverse_taps(const struct step *step, vitro_value padded, vitro_value offsets)
+{
+	struct vitro_type flat = vitro_value_type(padded);
+	int64_t each[] = { flat.shape[0], 1, vitro_value_type(offsets).shape[1] };
+	vitro_value taps = vitro_take(padded, offsets, 1), wins;
+	vitro_value cotangent = vitro_reshape(step->cotangent, 3, each);
+	struct vitro_type type = vitro_value_type(taps);
+
+	if (step->node.attrs.window.combiner == VITRO_OP_MUL) {
+		cotangent = times_the_others(cotangent, taps, 1U << 1);
+		offsets = stretched_to(offsets, &type);
+	} else {
+		wins = equals(taps, vitro_reshape(step->result, 3, each));
+		wins = vitro_binary(VITRO_OP_OR, wins, vitro_binary(VITRO_OP_NE, taps, taps));
+		offsets = vitro_reduce(VITRO_OP_MIN, only_where(wins, offsets, INFINITY), 1U << 1);
+	}
+	return added_along(flat, cotangent, offsets, 1);
+}
+
+static vitro_value reverse_by_taps(const struct step *step)
+{
+	const struct vitro_window *window = &step->node.attrs.window.shape;
+	int64_t low[VITRO_MAX_RANK] = { 0 }, high[VITRO_MAX_RANK] = { 0 }, flat[2];
+	struct vitro_type input = step_type(step, 0), padded = input;
+	union vitro_scalar fill = vitro_op_identity(step->node.attrs.window.combiner, input.dtype);
+	int lead = input.rank - window->rank;
+	vitro_value x = step_operand(step, 0);
+
+	for (int i = 0; i < window->rank; i++) {
+		low[lead + i] = window->low[i];
+		high[lead + i] = window->high[i];
+		padded.shape[lead + i] += window->low[i] + window->high[i];
+	}
+	x = vitro_pad(x, vitro_scalar(x.graph, input.dtype, fill), low, high);
+	if (x.node < 0)
+		return x;
+	flat[0] = shape_count(lead, padded.shape);
+	flat[1] = shape_count(window->rank, padded.shape + lead);
+	x = vitro_reshape(x, 2, flat);
+	x = reverse_taps(step, x, tap_offsets(step, padded.shape + lead));
+	return vitro_slice(shaped_like(x, &padded), low, input.shape, NULL);
+}
+
+void reverse_window(const struct step *step)
+{
+	struct vitro_window window = step->node.attrs.window.shape;
+	struct vitro_type input = step_type(step, 0);
+
+	if (!vitro_type_count(&input))
+		return;
+	if (step->node.attrs.window.combiner == VITRO_OP_ADD)
+		step_credit(step, 0,
+			    vitro_window(VITRO_OP_ADD, spread_cotangent(step, &window), &window));
+	else
+		step_credit(step, 0, reverse_by_taps(step));
+}
+
+/* {A, B, C, D...} of @x, whose first two axes are split into these three. */
+static vitro_value split_in_three(vitro_value x, int64_t a, int64_t b, int64_t c)
+{
+	struct vitro_type type = vitro_value_type(x), split = { .rank = type.rank + 1 };
+
+	split.shape[0] = a;
+	split.shape[1] = b;
+	split.shape[2] = c;
+	for (int axis = 2; axis < type.rank; axis++)
+		split.shape[axis + 1] = type.shape[axis];
+	return shaped_like(x, &split);
+}
+
+static vitro_value reverse_conv_input(const struct step *step, int64_t groups)
+{
+	struct vitro_window window = step->node.attrs.conv.shape;
+	struct vitro_type type = step_type(step, 1);
+	int64_t filters = type.shape[0] / groups, channels = type.shape[1];
+	vitro_value weights = flipped(step_operand(step, 1), ~3U);
+
+	weights = move_axis(split_in_three(weights, groups, filters, channels), 2, 1);
+	type.shape[0] = groups * channels;
+	type.shape[1] = filters;
+	weights = shaped_like(weights, &type);
+	return vitro_conv(spread_cotangent(step, &window), weights, &window, groups);
+}
+
+/* The batch becomes the channels, the cotangent the weights, and stride and dilation trade places. */
+static vitro_value reverse_conv_weights(const struct step *step, int64_t groups)
+{
+	struct vitro_window forward = step->node.attrs.conv.shape, window = forward;
+	struct vitro_type type = step_type(step, 0);
+	int64_t batch = type.shape[0], channels = type.shape[1] / groups;
+	vitro_value x = split_in_three(step_operand(step, 0), batch, groups, channels);
+
+	x = vitro_transpose(x, (int[VITRO_MAX_RANK]){ 2, 1, 0, 3, 4, 5, 6 });
+	type.shape[0] = channels;
+	type.shape[1] = groups * batch;
+	for (int i = 0; i < window.rank; i++) {
+		window.size[i] = step->node.type.shape[2 + i];
+		window.stride[i] = forward.dilation[i];
+		window.dilation[i] = forward.stride[i];
+	}
+	x = fitted(shaped_like(x, &type), &window, forward.size);
+	return move_axis(vitro_conv(x, move_axis(step->cotangent, 1, 0), &window, groups), 1, 0);
+}
+
+void reverse_conv(const struct step *step)
+{
+	struct vitro_type input = step_type(step, 0);
+
+	if (!vitro_type_count(&input))
+		return;
+	if (step_wants(step, 0))
+		step_credit(step, 0, reverse_conv_input(step, step->node.attrs.conv.groups));
+	if (step_wants(step, 1))
+		step_credit(step, 1, reverse_conv_weights(step, step->node.attrs.conv.groups));
+}
