@@ -8,15 +8,19 @@ tests_core_future_la_LDFLAGS = $(test_plugin_ldflags)
 core_tests = \
 	tests/core/compositions \
 	tests/core/control \
+	tests/core/dlpack \
+	tests/core/donation \
 	tests/core/effects \
 	tests/core/elements \
 	tests/core/formats \
 	tests/core/functions \
 	tests/core/graphs \
+	tests/core/jit \
 	tests/core/plugins \
 	tests/core/primitives \
 	tests/core/records \
 	tests/core/settings \
+	tests/core/submits \
 	tests/core/tensors
 check_PROGRAMS += $(core_tests)
 TESTS += $(core_tests)
@@ -26,12 +30,16 @@ tests_core_compositions_LDADD = $(core_test_ldadd)
 tests_core_control_LDADD = $(core_test_ldadd)
 tests_core_effects_SOURCES = tests/core/effects.c tests/core/effects-ndebug.c
 tests_core_effects_LDADD = $(core_test_ldadd)
+tests_core_dlpack_LDADD = $(core_test_ldadd)
+tests_core_donation_LDADD = $(core_test_ldadd)
 tests_core_elements_LDADD = $(core_test_ldadd)
 tests_core_formats_LDADD = $(core_test_ldadd)
 tests_core_functions_LDADD = $(core_test_ldadd)
 tests_core_graphs_LDADD = $(core_test_ldadd)
+tests_core_jit_LDADD = $(core_test_ldadd)
 tests_core_plugins_LDADD = $(core_test_ldadd)
 tests_core_primitives_LDADD = $(core_test_ldadd)
 tests_core_records_LDADD = $(core_test_ldadd)
 tests_core_settings_LDADD = $(core_test_ldadd)
+tests_core_submits_LDADD = $(core_test_ldadd)
 tests_core_tensors_LDADD = $(core_test_ldadd)

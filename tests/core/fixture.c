@@ -143,6 +143,13 @@ struct vitro_tensor *keep(struct vitro_tensor *made)
 	return made;
 }
 
+struct vitro_function *jitted(vitro_jit_fn body, int n_inputs, int n_outputs, void *data)
+{
+	assert_true(n_functions < MAX_FUNCTIONS);
+	functions[n_functions] = vitro_jit(ctx, body, n_inputs, n_outputs, data);
+	return functions[n_functions++];
+}
+
 struct vitro_function *function_of(vitro_body_fn body, int n_inputs, int n_outputs)
 {
 	assert_true(n_functions < MAX_FUNCTIONS);

@@ -38,6 +38,7 @@ const char *built(const char *path);
 struct vitro_tensor *keep(struct vitro_tensor *made);
 struct vitro_tensor *tensor(const char *text);
 struct vitro_function *function_of(vitro_body_fn body, int n_inputs, int n_outputs);
+struct vitro_function *jitted(vitro_jit_fn body, int n_inputs, int n_outputs, void *data);
 const char *spell(struct vitro_tensor *values);
 
 struct vitro_type type_of(const char *text);
