@@ -4,6 +4,7 @@
 #define CORE_EFFECT_H
 
 #include "context.h"
+#include "float-mode.h"
 #include "format.h"
 
 /* What the attrs.effect of a node in a graph points into. */
@@ -51,6 +52,7 @@ struct performer {
 	const struct vitro_graph *graph;
 	const struct stream *stream; /* where there are prints */
 	bool json;
+	struct float_mode float_mode; /* of the call, for the application's own functions */
 	struct pacer pacer;
 	struct scratch message;
 	struct scratch record;

@@ -4,7 +4,6 @@
 #define CORE_FUNCTION_H
 
 #include "effect.h"
-#include "float-mode.h"
 
 #define FUNCTION_CACHE_SIZE 32
 
@@ -95,7 +94,6 @@ struct vitro_run {
 	int next; /* the first probe that has not gone out */
 	int status;
 	bool recomputed;
-	struct float_mode float_mode;
 	struct lane **stacks; /* NULL until the first push, as is each of them */
 };
 

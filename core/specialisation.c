@@ -221,13 +221,16 @@ static int take_donations(struct specialisation *special, struct vitro_tensor *c
 
 static int launch(struct specialisation *special)
 {
-	struct vitro_run run = { .probes = &special->probes, .float_mode = float_mode_enter() };
-	int status = run_begin(&run);
+	struct float_mode *mode = &special->probes.performer.float_mode;
+	struct vitro_run run = { .probes = &special->probes };
+	int status;
 
+	*mode = float_mode_enter();
+	status = run_begin(&run);
 	status = status ?: program_launch(&special->program, special->inputs, &run);
 	status = status ?: sides_run(special, &run);
 	status = run_end(&run, status);
-	float_mode_leave(&run.float_mode);
+	float_mode_leave(mode);
 	return status;
 }
 

@@ -18,7 +18,6 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/cpu.c \
 	plugins/cpu/cpu.h \
 	plugins/cpu/executable.c \
-	plugins/cpu/float-mode.h \
 	plugins/cpu/launch.c \
 	plugins/cpu/ordered.c \
 	plugins/cpu/pool.c \

@@ -7,7 +7,6 @@
 
 #include <vitro/compiler.h>
 
-#include "float-mode.h"
 #include "frame.jit.h"
 #include "pool.h"
 #include "target.h"

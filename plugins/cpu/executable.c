@@ -224,7 +224,6 @@ static int build(struct cpu_executable *x)
 {
 	const struct cpu_target *target = &x->device->target;
 	struct vitro_dialect dialect = { .lanes = target->isa->lanes, .global = "" };
-	struct cpu_float_mode callers = cpu_float_mode_enter();
 	int status;
 
 	x->code = (struct vitro_code){ .plan = x->plan, .dialect = &dialect, .target = target };
@@ -234,7 +233,6 @@ static int build(struct cpu_executable *x)
 	status = status ?: cpu_binary_build(&x->binary, x->device, &x->code);
 	status = status ?: place_buffers(x);
 	status = status ?: prepare_steps(x);
-	cpu_float_mode_leave(callers);
 	return status;
 }
 

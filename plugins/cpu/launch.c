@@ -108,7 +108,6 @@ int cpu_launch(struct vitro_executable *executable, void *const *inputs, void *c
 	       struct vitro_run *run)
 {
 	struct cpu_executable *x = vitro_container_of(executable, struct cpu_executable, base);
-	struct cpu_float_mode callers = cpu_float_mode_enter();
 	int next = vitro_plan_deliver_empty(x->plan, run);
 
 	for (const struct cpu_binding *b = x->bindings; b < x->bindings + x->n_bindings; b++)
@@ -121,6 +120,5 @@ int cpu_launch(struct vitro_executable *executable, void *const *inputs, void *c
 	x->status = 0;
 	while (next >= 0 && next < x->code.n_launches)
 		next = take_step(x, next);
-	cpu_float_mode_leave(callers);
 	return next < 0 ? next : 0;
 }

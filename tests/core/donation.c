@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Donation: whose memory an output takes, and whose it must not. */
-#include <vitro/vitro.h>
-
 #include "fixture.h"
 
 static const struct vitro_call_options donate_all = { .donate = (bool[]){ true, true } };

@@ -2,8 +2,6 @@
 /* jit: static arguments, the log, calls within a trace, the failure that sticks, float modes. */
 #include <fenv.h>
 
-#include <vitro/vitro.h>
-
 #include "fixture.h"
 
 #define STATICS(...)                                    \

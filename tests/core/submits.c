@@ -7,8 +7,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include <vitro/vitro.h>
-
 #include "fixture.h"
 
 #define PATIENCE_SECONDS 20
