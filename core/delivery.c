@@ -103,12 +103,19 @@ static int send_record(const struct vitro_run *run, const struct probe *probe)
 	return pacer_note(&performer->pacer, probes->graph->ctx);
 }
 
-static int take_operand(struct probes *probes, const struct probe *probe)
+/* The last use of a root takes over its reference, which is a tenth of a scalar print's time. */
+static int take_operand(const struct vitro_run *run, const struct probe *probe)
 {
-	struct performer *performer = &probes->performer;
-	const struct root *root = probe->root;
-	struct vitro_tensor *values = root->fault ? NULL : view_of_root(probes, root, probe->node);
+	struct performer *performer = &run->probes->performer;
+	struct vitro_tensor *values = NULL;
+	struct root *root = probe->root;
 
+	if (root->last_values == run->next && root->node == probe->node && !root->constant) {
+		values = root->values;
+		root->values = NULL;
+	} else if (!root->fault) {
+		values = view_of_root(run->probes, root, probe->node);
+	}
 	performer->values[performer->n_operands] = values;
 	performer->faults[performer->n_operands++] = root->fault;
 	return values || root->fault ? 0 : VITRO_ENOMEM;
@@ -131,7 +138,7 @@ static int send_ready(struct vitro_run *run)
 		if (!root->ready)
 			break;
 		status = probe->kind == PROBE_SITE ? send_record(run, probe) :
-						     take_operand(probes, probe);
+						     take_operand(run, probe);
 		if (root->last_values != run->next || !root->values)
 			continue;
 		if (root->constant) {
