@@ -34,8 +34,11 @@ static int add_marker(struct vitro_graph *graph, enum vitro_op op, const vitro_v
 {
 	bool begins = op == VITRO_OP_WHILE || op == VITRO_OP_IF;
 	struct vitro_node node;
-	int index = graph->n_nodes;
+	int index;
 
+	if (!graph)
+		return -1;
+	index = graph->n_nodes;
 	if (begins && graph->depth == VITRO_MAX_DEPTH)
 		refuse(graph, "loops and branches nest more than %d deep", VITRO_MAX_DEPTH);
 	if (!graph_start_node(graph, &node, op, condition, condition != NULL))
@@ -65,7 +68,7 @@ static vitro_value add_state(struct vitro_graph *graph, enum vitro_op op,
 {
 	struct vitro_node node;
 
-	if (!graph_start_node(graph, &node, op, operands, n_operands))
+	if (!graph || !graph_start_node(graph, &node, op, operands, n_operands))
 		return (vitro_value){ graph, -1 };
 	node.type = vitro_value_type(operands[0]);
 	if (op == VITRO_OP_CARRY)
@@ -103,8 +106,7 @@ void vitro_while_begin(struct vitro_graph *graph, const vitro_value *initial, in
 		refuse(graph, "a loop cannot carry %d values", count);
 	for (int i = 0; i < count; i++)
 		graph_owns(graph, initial[i]);
-	if (graph_is_sound(graph))
-		add_marker(graph, VITRO_OP_WHILE, NULL);
+	add_marker(graph, VITRO_OP_WHILE, NULL);
 	for (int i = 0; i < count; i++)
 		carried[i] = add_state(graph, VITRO_OP_CARRY, &initial[i], 1);
 	if (graph)
@@ -196,10 +198,9 @@ void vitro_if_end(struct vitro_graph *graph, const vitro_value *if_true,
 		refuse(graph, "there is no branch to end here");
 	if (count < 0)
 		refuse(graph, "a branch cannot have %d results", count);
-	for (int i = 0; i < count; i++)
+	for (int i = 0; graph && i < count; i++)
 		check_arms(graph, i, if_true[i], if_false[i]);
-	if (graph_is_sound(graph))
-		add_marker(graph, VITRO_OP_END, NULL);
+	add_marker(graph, VITRO_OP_END, NULL);
 	for (int i = 0; i < count; i++)
 		results[i] = add_state(graph, VITRO_OP_RESULT,
 				       (vitro_value[]){ if_true[i], if_false[i] }, 2);

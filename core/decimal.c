@@ -135,6 +135,8 @@ struct decimal decimal_shortest(double value, enum vitro_dtype dtype)
 		significand == 1ULL << (format->precision - 1) && exponent > format->min_exponent;
 	struct decimal result = shortest(significand, exponent, starts_binade);
 
+	for (; result.digits % 10000 == 0; result.digits /= 10000)
+		result.exponent += 4;
 	for (; result.digits % 10 == 0; result.digits /= 10)
 		result.exponent++;
 	return result;

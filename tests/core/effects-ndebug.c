@@ -7,6 +7,7 @@ void quiet_body(const vitro_value *in, vitro_value *out, void *evaluations);
 
 void quiet_body(const vitro_value *in, vitro_value *out, void *evaluations)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the compiler must count it as used */
 	vitro_value only_printed = in[0];
 
 	vitro_print("{} {}", only_printed, ++*(int *)evaluations);
