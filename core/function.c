@@ -146,7 +146,7 @@ static void check_body(const struct vitro_signature *signature, const struct vit
 	    graph->outputs.count != before->outputs.count)
 		vitro_graph_fail(graph, VITRO_EINVAL, "a body may not add inputs or outputs");
 	for (int i = 0; i < signature->n_outputs; i++) {
-		if (!out[i].graph)
+		if (!out[i].graph && out[i].node != NO_GRAPH)
 			vitro_graph_fail(graph, VITRO_EINVAL, "the body did not set output '%s'",
 					 signature->outputs[i].name);
 		graph_owns(graph, out[i]);

@@ -158,6 +158,10 @@ bool graph_has(struct vitro_graph *graph, vitro_value value)
 		return false;
 	if (value.graph && value.graph != graph)
 		vitro_graph_fail(graph, VITRO_EINVAL, "a value comes from another graph");
+	else if (!value.graph && value.node == NO_GRAPH)
+		vitro_graph_fail(
+			graph, VITRO_EINVAL,
+			"a value comes from an operation that was given no value: put the graph first among its arguments");
 	else if (!value.graph || value.node < 0 || value.node >= graph->n_nodes)
 		vitro_graph_fail(graph, VITRO_EINVAL, "a value is used that was never set");
 	else if (!op_has_result(graph->nodes[value.node].op))

@@ -10,6 +10,9 @@
 
 #define refuse_value(value, ...) vitro_graph_fail((value).graph, VITRO_EINVAL, __VA_ARGS__)
 
+/* The node of a value from an operation that had no graph, in which to say so. */
+#define NO_GRAPH (-2)
+
 /* The type of a marker, a push or an effect. */
 #define NO_RESULT ((struct vitro_type){ .dtype = VITRO_BOOL, .rank = 1 })
 
@@ -102,11 +105,6 @@ struct graph_mark {
 	int depth;
 };
 
-/* "; the 3 comes from axis 1 of input 'x'", to end a message with. It may be empty. */
-struct explanation {
-	char text[1024];
-};
-
 static inline const struct vitro_type *operand_type(const struct vitro_graph *graph,
 						    const struct vitro_node *node, int operand)
 {
@@ -128,10 +126,10 @@ struct graph_mark graph_mark(const struct vitro_graph *graph);
 void graph_rewind(struct vitro_graph *graph, const struct graph_mark *mark);
 
 /* provenance.c. A mismatch is between axes counted from the end, less those of @a in @excused. */
-struct explanation explain_size(vitro_value value, int axis);
-struct explanation explain_sizes(vitro_value a, int a_axis, vitro_value b, int b_axis);
-struct explanation explain_shape(vitro_value value);
-struct explanation explain_mismatch(vitro_value a, vitro_value b, uint32_t excused, bool stretches);
+struct vitro_explanation explain_size(vitro_value value, int axis);
+struct vitro_explanation explain_sizes(vitro_value a, int a_axis, vitro_value b, int b_axis);
+struct vitro_explanation explain_mismatch(vitro_value a, vitro_value b, uint32_t excused,
+					  bool stretches);
 const char *input_name(const struct vitro_graph *graph, int position);
 void name_input(struct vitro_graph *graph, int position, const char *name);
 

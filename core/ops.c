@@ -103,9 +103,9 @@ bool join_shapes(struct vitro_type *shape, const struct vitro_type *type)
 }
 
 /* Why operand @last does not broadcast with those before it. */
-static struct explanation explain_broadcast(const vitro_value *operands, int last)
+static struct vitro_explanation explain_broadcast(const vitro_value *operands, int last)
 {
-	struct explanation explanation = { "" };
+	struct vitro_explanation explanation = { "" };
 
 	for (int i = 0; i < last && !explanation.text[0]; i++)
 		explanation = explain_mismatch(operands[i], operands[last], 0, true);

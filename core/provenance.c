@@ -88,9 +88,10 @@ static struct extent first_extent(const struct vitro_graph *graph, struct extent
 	return extent;
 }
 
-static void append(struct explanation *explanation, const char *format, ...) VITRO_PRINTF(2, 3);
+static void append(struct vitro_explanation *explanation, const char *format, ...)
+	VITRO_PRINTF(2, 3);
 
-static void append(struct explanation *explanation, const char *format, ...)
+static void append(struct vitro_explanation *explanation, const char *format, ...)
 {
 	size_t length = strlen(explanation->text);
 	va_list args;
@@ -118,7 +119,8 @@ static const char *tensor_name(const struct vitro_graph *graph, int node)
 	return NULL;
 }
 
-static void describe_origin(struct explanation *explanation, const struct vitro_origin *origin)
+static void describe_origin(struct vitro_explanation *explanation,
+			    const struct vitro_origin *origin)
 {
 	const char *label = vitro_origin_label(origin);
 
@@ -130,7 +132,7 @@ static void describe_origin(struct explanation *explanation, const struct vitro_
 		append(explanation, " at %.200s:%d", origin->file, origin->line);
 }
 
-static void describe_extent(struct explanation *explanation, const struct vitro_graph *graph,
+static void describe_extent(struct vitro_explanation *explanation, const struct vitro_graph *graph,
 			    struct extent extent)
 {
 	const struct vitro_node *node = &graph->nodes[extent.node];
@@ -149,7 +151,7 @@ static void describe_extent(struct explanation *explanation, const struct vitro_
 		append(explanation, "an unnamed %s", vitro_op_info(node->op)->name);
 }
 
-static void explain(struct explanation *explanation, vitro_value value, int axis)
+static void explain(struct vitro_explanation *explanation, vitro_value value, int axis)
 {
 	struct extent extent = { value.node, axis };
 
@@ -157,26 +159,26 @@ static void explain(struct explanation *explanation, vitro_value value, int axis
 		describe_extent(explanation, value.graph, first_extent(value.graph, extent));
 }
 
-struct explanation explain_size(vitro_value value, int axis)
+struct vitro_explanation explain_size(vitro_value value, int axis)
 {
-	struct explanation explanation = { "" };
+	struct vitro_explanation explanation = { "" };
 
 	explain(&explanation, value, axis);
 	return explanation;
 }
 
-struct explanation explain_sizes(vitro_value a, int a_axis, vitro_value b, int b_axis)
+struct vitro_explanation explain_sizes(vitro_value a, int a_axis, vitro_value b, int b_axis)
 {
-	struct explanation explanation = explain_size(a, a_axis);
+	struct vitro_explanation explanation = explain_size(a, a_axis);
 
 	explain(&explanation, b, b_axis);
 	return explanation;
 }
 
-struct explanation explain_shape(vitro_value value)
+struct vitro_explanation vitro_explain_shape(vitro_value value)
 {
 	struct vitro_type type = vitro_value_type(value);
-	struct explanation explanation = { "" };
+	struct vitro_explanation explanation = { "" };
 
 	for (int axis = 0; axis < type.rank; axis++)
 		if (type.shape[axis] != 1)
@@ -184,7 +186,8 @@ struct explanation explain_shape(vitro_value value)
 	return explanation;
 }
 
-struct explanation explain_mismatch(vitro_value a, vitro_value b, uint32_t excused, bool stretches)
+struct vitro_explanation explain_mismatch(vitro_value a, vitro_value b, uint32_t excused,
+					  bool stretches)
 {
 	struct vitro_type left = vitro_value_type(a), right = vitro_value_type(b);
 
@@ -192,7 +195,7 @@ struct explanation explain_mismatch(vitro_value a, vitro_value b, uint32_t excus
 		if (left.shape[i] != right.shape[j] && !(excused & 1U << i) &&
 		    !(stretches && (left.shape[i] == 1 || right.shape[j] == 1)))
 			return explain_sizes(a, i, b, j);
-	return (struct explanation){ "" };
+	return (struct vitro_explanation){ "" };
 }
 
 const char *input_name(const struct vitro_graph *graph, int position)

@@ -26,7 +26,8 @@ static vitro_value value_of(const struct rule *rule, int index)
 	return (vitro_value){ (struct vitro_graph *)rule->graph, rule->node->operands[index] };
 }
 
-static struct explanation explain_operands(const struct rule *rule, int a, int b, uint32_t excused)
+static struct vitro_explanation explain_operands(const struct rule *rule, int a, int b,
+						 uint32_t excused)
 {
 	return explain_mismatch(value_of(rule, a), value_of(rule, b), excused, false);
 }
@@ -157,7 +158,7 @@ static int reshape_rule(const struct rule *rule)
 	return refuse(rule,
 		      "cannot reshape %s to %s: they have %" PRId64 " and %" PRId64 " elements%s",
 		      NAME(from), NAME(to), vitro_type_count(from), vitro_type_count(to),
-		      explain_shape(value_of(rule, 0)).text);
+		      vitro_explain_shape(value_of(rule, 0)).text);
 }
 
 static int transpose_rule(const struct rule *rule)

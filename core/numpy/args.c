@@ -41,6 +41,9 @@ static const char *describe(struct vitro_arg arg)
 
 	if (is_list(arg))
 		return "a list";
+	if ((arg.kind == VITRO_ARG_TENSOR && !arg.tensor) ||
+	    (arg.kind == VITRO_ARG_TYPE && !arg.type))
+		return "NULL";
 	if ((unsigned int)arg.kind >= VITRO_ARRAY_SIZE(kinds))
 		return "an unknown kind of argument";
 	return kinds[arg.kind];

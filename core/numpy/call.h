@@ -60,7 +60,7 @@ static inline bool failed(const struct call *call)
 
 static inline vitro_value failure(const struct call *call)
 {
-	return (vitro_value){ call->graph, -1 };
+	return (vitro_value){ call->graph, call->graph ? -1 : NO_GRAPH };
 }
 
 static inline bool given(const struct call *call, int parameter)

@@ -72,10 +72,7 @@ static struct element nested_element(struct call *call, struct vitro_arg arg, in
 			return (struct element){ arg.type->dtype };
 		graph_keep_failure(call->graph);
 	} else if (!is_list(arg)) {
-		refuse_arg(call,
-			   arg.kind == VITRO_ARG_TENSOR ? vitro_arg_named(arg.name, VITRO_NONE) :
-							  arg,
-			   "a value");
+		refuse_arg(call, arg, "a value");
 	}
 	if (!rank_fits(call, depth + 1) || arg.list.count < 1)
 		return (struct element){ VITRO_F32, true };

@@ -77,9 +77,9 @@ static struct words key_arg(struct call *call)
 {
 	const struct vitro_type wanted = { VITRO_U32, 1, { 2 } };
 	struct element element = element_of(call, call->args[0]);
-	vitro_value key = read_value(
-		call, call->args[0],
-		element.weak && dtype_is_integer(element.dtype) ? VITRO_U32 : element.dtype);
+	bool is_written_out = element.weak && dtype_is_integer(element.dtype);
+	vitro_value key =
+		read_value(call, call->args[0], is_written_out ? VITRO_U32 : element.dtype);
 	struct vitro_type type = vitro_value_type(key);
 	struct words words;
 
@@ -333,12 +333,11 @@ static vitro_value build_bernoulli(struct call *call)
 static vitro_value build_permutation(struct call *call)
 {
 	struct words key = key_arg(call);
-	struct vitro_type type;
-	vitro_value ranks;
+	struct vitro_type type = shape_arg(call, 1, VITRO_U64);
+	vitro_value ranks = random_bits(key, &type);
 
-	read_int(call, call->args[1]);
-	type = shape_arg(call, 1, VITRO_U64);
-	ranks = random_bits(key, &type);
+	if (type.rank != 1)
+		return refuse_arg(call, call->args[1], "one integer");
 	return vitro_graph_add(call->graph, VITRO_OP_SORT, &ranks, 1, NULL,
 			       &(union vitro_attrs){ .axis = 0 });
 }

@@ -89,7 +89,7 @@ static vitro_value build_reshape(struct call *call)
 		return refuse(call,
 			      "cannot reshape %s: its %" PRId64
 			      " elements do not divide by %" PRId64 "%s",
-			      TYPE_NAME(x), count, known, explain_shape(x).text);
+			      TYPE_NAME(x), count, known, vitro_explain_shape(x).text);
 	if (free_axis >= 0)
 		sizes.items[free_axis] = count / known;
 	return vitro_reshape(x, sizes.count, sizes.items);
@@ -125,27 +125,30 @@ static vitro_value build_swapaxes(struct call *call)
 	return vitro_transpose(x, perm);
 }
 
-/* Reads axes that count in a result with @extra more of them than @x has. */
-static uint32_t new_axes(struct call *call, int parameter, vitro_value x, int extra)
+/* It counts in a result that has @extra more axes than @x. */
+static int new_axis(struct call *call, int64_t axis, vitro_value x, int extra)
 {
 	int rank = vitro_value_type(x).rank + extra;
-	struct int_list list = ints_arg(call, parameter);
 
-	for (int i = 0; i < list.count; i++)
-		if (list.items[i] < -rank || list.items[i] >= rank)
-			refuse(call, "%s has no place for a new axis %" PRId64, TYPE_NAME(x),
-			       list.items[i]);
-	if (!rank_fits(call, rank))
-		return 1;
-	return axes_arg(call, parameter, &(struct vitro_type){ .rank = rank }, 1);
+	if (axis >= -rank && axis < rank)
+		return (int)(axis < 0 ? axis + rank : axis);
+	refuse(call, "%s has no place for a new axis %" PRId64, TYPE_NAME(x), axis);
+	return 0;
 }
 
 static vitro_value build_expand_dims(struct call *call)
 {
 	vitro_value x = data_arg(call, 0);
-	uint32_t axes = new_axes(call, 1, x, ints_arg(call, 1).count);
+	struct int_list list = ints_arg(call, 1);
+	uint32_t axes = 0;
 
-	return failed(call) ? failure(call) : insert_axes(x, axes);
+	for (int i = 0; i < list.count; i++)
+		axes |= 1U << new_axis(call, list.items[i], x, list.count);
+	if (__builtin_popcount(axes) != list.count)
+		refuse(call, "an axis is given twice");
+	if (!rank_fits(call, vitro_value_type(x).rank + list.count))
+		return failure(call);
+	return insert_axes(x, axes);
 }
 
 static vitro_value build_squeeze(struct call *call)
@@ -268,10 +271,9 @@ static vitro_value join(struct call *call, bool stacks)
 	for (int i = 0; i < count; i++)
 		parts[i] = read_value(call, list_item(call, list, i), joint.dtype);
 	call->weak = joint.weak;
-	int_arg(call, 1, 0);
 	if (stacks)
 		result = stack_values(call, parts, count,
-				      __builtin_ctz(new_axes(call, 1, parts[0], 1) ?: 1));
+				      new_axis(call, int_arg(call, 1, 0), parts[0], 1));
 	else
 		result = vitro_concat(parts, count, axis_arg(call, 1, parts[0], 0));
 	free(parts);

@@ -246,6 +246,13 @@ VITRO_API const int *vitro_graph_outputs(const struct vitro_graph *graph, int *c
 /* The origin's name or, where it has none, its first output's, or else its operator. */
 VITRO_API const char *vitro_origin_label(const struct vitro_origin *origin);
 
+/* To end a shape error with: "; the 3 comes from axis 1 of input 'x'", for each size but 1. */
+struct vitro_explanation {
+	char text[1024];
+};
+
+VITRO_API struct vitro_explanation vitro_explain_shape(vitro_value value);
+
 /* A failed value has the type f32{}. */
 VITRO_API struct vitro_type vitro_value_type(vitro_value value);
 

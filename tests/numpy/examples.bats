@@ -21,6 +21,25 @@ prints() {
 	done
 }
 
+@test "abstract evaluation gives types at once, through grad too" {
+	cp "$examples/abstract.c" .
+	place="abstract.c:$(grep -n vitro_tanh abstract.c | cut -d: -f1): node 12 (matmul)"
+	clash='cannot multiply f32{2,3} by f32{2,2}: inner sizes 3 and 2 differ'
+	sizes="the 3 comes from axis 1 of input 'x'; the 2 comes from axis 0 of input 'w'"
+	prints abstract.c 'i32{2,2}' 'f32{2,2}' 'f32{}' 'f32?{2,2}' 'f32{2,1}' 'f32{2,2}' \
+		"$place: $clash; $sizes"
+}
+
+@test "a shape error in a model says where each size came from" {
+	model "$(input x f32 1 2)" \
+		"initializer { name: 'w' element: 1 shape: [3, 1] floats: [1, 2, 3] }" \
+		"node { name: 'join' op: 'Concat' output: 'j' input: ['x', 'x']" \
+		"attribute { name: 'axis' kind: INT i: 1 } }" \
+		"$(node act Relu r j) $(node dense MatMul y r w) $(output y)"
+	sizes="the 4 comes from axis 1 of node 'join' (Concat); the 3 comes from axis 0 of constant 'w'"
+	fails 2 "*node 'dense' (MatMul): cannot multiply f32{1,4} by f32{3,1}*$sizes" run m.onnx --random
+}
+
 @test "a body is traced once for two calls" {
 	prints "$examples/jit.c" 'tracing i32{2,2}' 15 7
 }
@@ -31,6 +50,16 @@ prints() {
 
 @test "a print shows a sum and a mean, of nothing too" {
 	prints "$examples/inspect.c" 'sum=6.0 mean=2.0' 'sum=0.0 mean=nan'
+}
+
+@test "a network trains to a low loss in one compiled loop" {
+	build "$CC" -std=c11 -pedantic "$examples/mlp.c"
+	VITRO_BACKEND=cpu VITRO_LOG=info ./app >printed 2>log
+	cat printed log
+	same "$(grep -c 'compiling .* nodes' log)" 1
+	same "$(grep -c '^step' printed)" 4
+	grep -qE '^step 1000 loss 0\.0[0-4]' printed
+	grep -qx 'accuracy 1.00' printed
 }
 
 @test "the example in libvitro(3) runs, and its operations can be probed" {

@@ -159,6 +159,9 @@ static void bad_arguments_are_named(void **state)
 	assert_refused(vitro_sum(X, input("i32{}")), "known when tracing, not i32{}");
 	assert_refused(vitro_astype(X, 99), "'dtype' must be an element type");
 	assert_refused(vitro_add(X, (vitro_value){ 0 }), "a value is used that was never set");
+	assert_refused(vitro_add(X, vitro_zeros(3)), "put the graph first");
+	assert_refused(vitro_add(X, (struct vitro_tensor *)NULL), "'b' must be a value, not NULL");
+	assert_refused(vitro_expand_dims(X, 3), "f32{2,3} has no place for a new axis 3");
 	assert_refused(vitro_array(graph, L(L(1, 2), L(3))), "cannot stack i32{2} and i32{1}");
 	assert_refused(vitro_zeros(graph, -1), "axis 0 has the negative size -1");
 	assert_refused(vitro_arange(graph, 0, 5, 0), "the range has no end");

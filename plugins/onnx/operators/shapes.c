@@ -35,8 +35,10 @@ static vitro_value build_reshape(struct onnx_call *call)
 	others = onnx_size_product(call, shape, sizes.count);
 	if (!others || count % others)
 		return onnx_invalid(
-			call, "cannot reshape %s: the sizes other than -1 multiply to %" PRId64,
-			vitro_type_name(&call->type).text, others);
+			call,
+			"cannot reshape %s: the sizes other than -1 multiply to %" PRId64 "%s",
+			vitro_type_name(&call->type).text, others,
+			vitro_explain_shape(call->in[0]).text);
 	shape[inferred] = count / others;
 	return vitro_reshape(call->in[0], sizes.count, shape);
 }
