@@ -144,7 +144,7 @@ void vitro_type_strides(const struct vitro_type *type, int64_t *strides)
 
 struct vitro_type_name vitro_type_name(const struct vitro_type *type)
 {
-	struct vitro_type_name name;
+	struct vitro_type_name name = { "" };
 	char *end = name.text + sprintf(name.text, "%s{", vitro_dtype_name(type->dtype));
 
 	for (int axis = 0; axis < type->rank && axis < VITRO_MAX_RANK; axis++) {

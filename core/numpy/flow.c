@@ -51,8 +51,10 @@ static void refuse_flow(struct flow *flow, const char *why)
 
 static bool start_flow(struct flow *flow, const vitro_value *state)
 {
-	if (flow->count < 0 || (flow->count && !state))
+	if (flow->count < 0 || (flow->count && !state)) {
 		refuse_flow(flow, "the state must be an array, of 0 values or more");
+		return false;
+	}
 	if (failed(&flow->call))
 		return false;
 	flow->slots = calloc(flow->count + 1, sizeof(*flow->slots));

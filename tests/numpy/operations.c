@@ -346,6 +346,30 @@ static void wide_normal_moments(struct vitro_graph *g)
 	expect(vitro_lt(vitro_abs(vitro_sub(vitro_mean(vitro_pow(x, 4)), 3)), 0.2), "bool{} 1");
 }
 
+static vitro_value slope(const char *name, vitro_value x)
+{
+	vitro_value y = VITRO_APPLY(name, x), gradient;
+
+	vitro_backpropagate(x.graph, &y, NULL, 1, &x, 1, &gradient);
+	return gradient;
+}
+
+/* Where a formula changes from one case to another, or the case not taken overflows. */
+static void slopes_at_the_seams(struct vitro_graph *g)
+{
+	vitro_value x = given("f64{4} 0 1 -1 1e200"), sum = vitro_logaddexp(x, 1), gradient;
+
+	expect(slope("atan", x), "f64{4} 1 0.5 0.5 0");
+	expect(slope("asinh", x), "f64{4} 1 0.7071067811865476 0.7071067811865476 0");
+	expect(slope("softplus", x), "f64{4} 0.5 0.7310585786300049 0.2689414213699951 1");
+	expect(slope("sign", x), "f64{4} 0 0 0 0");
+	expect(slope("asin", given("f64{2} 0 0.6")), "f64{2} 1 1.25");
+	expect(slope("acos", given("f64{2} 0 0.6")), "f64{2} -1 -1.25");
+	expect(slope("sinh", given("f64{2} 0 21")), "f64{2} 1 659407867.2416073");
+	vitro_backpropagate(g, &sum, NULL, 1, &x, 1, &gradient);
+	expect(gradient, "f64{4} 0.2689414213699951 0.5 0.11920292202211755 1");
+}
+
 static void run_group(void **state)
 {
 	run_cases((void (*)(struct vitro_graph *)) * state);
@@ -398,6 +422,7 @@ int main(void)
 		GROUP(random_numbers),
 		GROUP(published_hashes),
 		GROUP(wide_normal_moments),
+		GROUP(slopes_at_the_seams),
 		TEST(no_operation_is_left_out),
 		TEST(the_manual_has_each_with_its_parameters),
 	};
