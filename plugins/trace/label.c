@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct labels *labels_new(struct vitro_context *ctx, int capacity)
 {
@@ -59,6 +60,20 @@ const char *site_node(const struct vitro_site *site)
 const char *site_op(const struct vitro_site *site)
 {
 	return site->origin ? site->origin->op : "output";
+}
+
+void write_tensor_name(FILE *stream, const struct vitro_site *site)
+{
+	const struct vitro_origin *origin = site->origin;
+	const char *slash;
+
+	if (site->tensor[0] || !origin || !origin->file || !origin->line) {
+		vitro_write_escaped(stream, site->tensor);
+		return;
+	}
+	slash = strrchr(origin->file, '/');
+	vitro_write_escaped(stream, slash ? slash + 1 : origin->file);
+	fprintf(stream, ":%d", origin->line);
 }
 
 static const char *site_place(const struct vitro_site *site)

@@ -26,6 +26,9 @@ void labels_free(void *data);
 const char *site_node(const struct vitro_site *site);
 const char *site_op(const struct vitro_site *site);
 
+/* One that has no name goes by its place in the source. */
+void write_tensor_name(FILE *stream, const struct vitro_site *site);
+
 /* The start of a JSON record, up to and with the comma after its shape. */
 void write_json_head(FILE *stream, const char *kind, const struct vitro_site *site);
 

@@ -68,8 +68,10 @@ static int write_name(struct labels *labels, const struct vitro_site *site, enum
 		fputs("before ", labels->stream);
 	if (column == TYPE)
 		fputs(vitro_type_name(&site->type).text, labels->stream);
+	else if (column == OP)
+		vitro_write_escaped(labels->stream, site_op(site));
 	else
-		vitro_write_escaped(labels->stream, column == OP ? site_op(site) : site->tensor);
+		write_tensor_name(labels->stream, site);
 	if (fflush(labels->stream))
 		return 0;
 	for (size_t i = start; i < labels->size; i++)

@@ -18,7 +18,7 @@ static void write_header(FILE *stream, const struct vitro_site *site)
 		vitro_write_escaped(stream, site_op(site));
 		fputs("), ", stream);
 	}
-	vitro_write_escaped(stream, site->tensor);
+	write_tensor_name(stream, site);
 	fprintf(stream, ": %s", vitro_type_name(&site->type).text);
 }
 

@@ -67,6 +67,8 @@ prints() {
 	prints app.c 'squares=[ 1.0   4.0   9.0  16.0]' 8.5
 	VITRO_TRACE_AFTER=mean VITRO_TRACE_FORMAT=json ./app 2>records
 	same "$(jq -c '[.op, .data]' records)" '["mean",[7.5]]'
+	VITRO_TRACE_AFTER=mean VITRO_TRACE_AS=stats ./app 2>table
+	grep -qE "^app.c:$(grep -n vitro_mean app.c | cut -d: -f1) +mean " table
 }
 
 @test "the macros work in C++" {
