@@ -8,15 +8,39 @@ bench_venv = tests/bench/venv
 bench_needs_venv = $(filter file,$(origin PYTHON))
 bench_python = $(if $(bench_needs_venv),$(bench_venv)/bin/python,$(PYTHON))
 
-$(bench_venv)/ready: $(srcdir)/tests/models/requirements.txt
+check_PROGRAMS += tests/bench/kernels tests/bench/start
+CLEANFILES += tests/bench/limits
+
+# Without libtool's wrapper script, which would be timed too.
+tests_bench_kernels_SOURCES = tests/bench/kernels.c tests/bench/timing.h
+tests_bench_kernels_CPPFLAGS = $(AM_CPPFLAGS) -UVITRO_STRICT
+tests_bench_kernels_LDFLAGS = $(AM_LDFLAGS) -no-install
+tests_bench_kernels_LDADD = $(libvitro)
+tests_bench_start_LDFLAGS = $(AM_LDFLAGS) -no-install
+tests_bench_start_LDADD = $(libvitro)
+
+# The limits are this machine's, whatever the build's flags are.
+tests/bench/limits: $(srcdir)/tests/bench/limits.c $(srcdir)/tests/bench/timing.h
+	$(AM_V_CC)$(MKDIR_P) $(@D) && \
+		$(CC) -D_GNU_SOURCE -O2 -march=native -ffp-contract=fast -pthread -o $@ $<
+
+$(bench_venv)/ready: $(srcdir)/tests/bench/requirements.txt $(srcdir)/tests/models/requirements.txt
 	$(PYTHON) -m venv $(bench_venv)
 	$(bench_venv)/bin/pip install -r $<
 	touch $@
 
 .PHONY: bench
-bench: all $(bench_needs_venv:file=$(bench_venv)/ready)
-	@$(bench_python) $(srcdir)/tests/models/fetch.py $(MODELS)
-	@PYTHONPATH=$(srcdir)/tests/models ./with-vitro \
-		$(bench_python) $(srcdir)/tests/bench/bench.py $(MODELS) '$(ROWS)' $(BENCH_FLAGS)
+bench: all tests/bench/kernels tests/bench/limits tests/bench/start \
+	$(bench_needs_venv:file=$(bench_venv)/ready)
+	@PYTHONPATH=$(srcdir)/tests/models ./with-vitro $(bench_python) \
+		$(srcdir)/tests/bench/bench.py tests/bench $(MODELS) '$(ROWS)' $(BENCH_FLAGS)
 
-EXTRA_DIST += tests/bench/bench.py tests/bench/peer.py
+EXTRA_DIST += \
+	tests/bench/bench.py \
+	tests/bench/kernel_peers.py \
+	tests/bench/kernels.py \
+	tests/bench/limits.c \
+	tests/bench/peer.py \
+	tests/bench/requirements.txt \
+	tests/bench/rows.py \
+	tests/bench/timing.py

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: Apache-2.0
-"""Time the vitro on the PATH beside ONNX Runtime, on each model, plain and with --stats.
+"""Time Vitro beside its peers: kernels, prints and start-up, then models plain and with --stats.
 
-Each side runs in its own process, in turn. The peer gets the best of its medians, and Vitro the
-middle one. For statistics, the peer exposes every float tensor and NumPy summarises it.
+Each side runs in its own process, in turn. A ratio is the best peer's time over Vitro's. For
+statistics, the peer exposes every float tensor and NumPy summarises it.
 """
 
 import argparse
@@ -19,12 +19,15 @@ from pathlib import Path
 
 import numpy as np
 
+import check
+import kernels
 from check import MODELS, TOLERANCE, make_image, make_text
+from timing import PROCESSES
 
-PROCESSES = 3
 IMAGE_SIZE = 224
 OURS = ["vitro", "bench", "--json"]
 PEER = [sys.executable, str(Path(__file__).with_name("peer.py"))]
+FETCH = [sys.executable, str(Path(check.__file__).with_name("fetch.py"))]
 
 # These hold NumPy to an old kernel where they are set.
 PEER_HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -80,26 +83,44 @@ def bench_model(model: str, args: argparse.Namespace, scratch: Path) -> None:
         plain = ours
 
 
+def bench_models(args: argparse.Namespace, scratch: Path) -> None:
+    subprocess.run([*FETCH, args.models], check=True)
+    print(f"batch {args.batch}, {args.tokens} tokens")
+    print(f"{'':20}{'Vitro, ms':>10}{'ORT, ms':>10}{'ORT / Vitro':>13}{'stats / plain':>15}")
+    for model in MODELS:
+        bench_model(model, args, scratch)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", type=Path, help="the folder that fetch.py filled")
+    parser.add_argument("programs", type=Path, help="the folder of this one's compiled programs")
+    parser.add_argument("models", type=Path, help="the folder that fetch.py fills")
     parser.add_argument("rows", nargs="?", default="", help="a regular expression that picks rows")
     parser.add_argument("--batch", type=int, default=1)
     parser.add_argument("--tokens", type=int, default=128)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--time", type=float, default=1.0, help="seconds for each process")
+    parser.add_argument(
+        "--time", type=float, default=1.0, help="seconds for a model, twice a kernel's"
+    )
     args = parser.parse_args()
 
-    if not any(re.search(args.rows, m + suffix) for m in MODELS for suffix in ("", " --stats")):
-        parser.error(f"no row matches '{args.rows}'; the models are {', '.join(MODELS)}")
+    model_rows = [model + suffix for model in MODELS for suffix in ("", " --stats")]
+    names = [name for name in kernels.NAMES + model_rows if re.search(args.rows, name)]
+    cores = sorted(os.sched_getaffinity(0))
+    if not names:
+        parser.error(f"no row matches '{args.rows}': {'; '.join([*kernels.NAMES, *MODELS])}")
+    if not 0 < args.threads <= len(cores) or args.time <= 0:
+        parser.error(f"--threads is from 1 to {len(cores)}, and --time is above 0")
     for variable in PEER_HANDICAPS:
         os.environ.pop(variable, None)
 
-    print(f"batch {args.batch}, {args.tokens} tokens, {args.threads} threads")
-    print(f"{'':20}{'Vitro, ms':>10}{'ORT, ms':>10}{'ORT / Vitro':>13}{'stats / plain':>15}")
+    # JAX has no setting for its threads, so every side takes their number from this.
+    os.sched_setaffinity(0, cores[: args.threads])
+    print(f"{args.threads} threads", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        for model in MODELS:
-            bench_model(model, args, Path(scratch))
+        kernels.Bench(args.programs.resolve(), Path(scratch), args.time / 2).run(names)
+        if set(names) & set(model_rows):
+            bench_models(args, Path(scratch))
 
 
 if __name__ == "__main__":

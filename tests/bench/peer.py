@@ -4,9 +4,8 @@
 
 import argparse
 import json
-import statistics
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-WARM_UP_RUNS = 3
+from timing import median_ns
 
 
 def expose_float_tensors(path: Path) -> bytes:
@@ -28,24 +27,24 @@ def expose_float_tensors(path: Path) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def open_model(path: Path, threads: int, stats: bool) -> Any:
+def open_model(model: Path | bytes, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
-    model = expose_float_tensors(path) if stats else path
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def median_ns(step: Callable[[], None], seconds: float) -> float:
-    for _ in range(WARM_UP_RUNS):
-        step()
-    times: list[int] = []
-    deadline = time.monotonic() + seconds
-    while not times or time.monotonic() < deadline:
-        start = time.perf_counter_ns()
-        step()
-        times.append(time.perf_counter_ns() - start)
-    return statistics.median(times)
+def bind(runtime: Any, inputs: dict[str, Any]) -> tuple[Callable[[], object], dict[str, Any]]:
+    """A run that allocates nothing, and the arrays that it fills."""
+    names = [output.name for output in runtime.get_outputs()]
+    outputs = dict(zip(names, map(np.zeros_like, runtime.run(names, inputs)), strict=True))
+
+    binding = runtime.io_binding()
+    for name, array in inputs.items():
+        binding.bind_cpu_input(name, array)
+    for name, array in outputs.items():
+        binding.bind_output(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
+    return partial(runtime.run_with_iobinding, binding), outputs
 
 
 def main() -> None:
@@ -58,20 +57,12 @@ def main() -> None:
     parser.add_argument("--stats", action="store_true")
     args = parser.parse_args()
 
-    runtime = open_model(args.model, args.threads, args.stats)
-    inputs = dict(np.load(args.input))
-    names = [output.name for output in runtime.get_outputs()]
-    outputs = dict(zip(names, map(np.zeros_like, runtime.run(names, inputs)), strict=True))
-
-    binding = runtime.io_binding()
-    for name, array in inputs.items():
-        binding.bind_cpu_input(name, array)
-    for name, array in outputs.items():
-        binding.bind_output(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
+    model = expose_float_tensors(args.model) if args.stats else args.model
+    run, outputs = bind(open_model(model, args.threads), dict(np.load(args.input)))
     watched = [array for array in outputs.values() if args.stats and array.size]
 
     def step() -> None:
-        runtime.run_with_iobinding(binding)
+        run()
         for array in watched:
             _ = array.min(), array.max(), array.mean(), array.std()
 
