@@ -74,7 +74,7 @@ static bool reverse_softmax(const struct step *step)
 	int power = step->node.operands[0], scale = unstretched(step, step->node.operands[1]);
 	int logits = look_through(step, power, VITRO_OP_EXP, 0);
 	vitro_value weighted;
-	uint32_t axes;
+	uint32_t axes = 0;
 
 	if (logits < 0 ||
 	    summed(step, look_through(step, scale, VITRO_OP_DIV, 1), &axes) != power ||
@@ -91,7 +91,7 @@ static bool reverse_log_softmax(const struct step *step)
 {
 	int logits = step->node.operands[0], log = unstretched(step, step->node.operands[1]);
 	vitro_value total;
-	uint32_t axes;
+	uint32_t axes = 0;
 	int power = summed(step, look_through(step, log, VITRO_OP_LOG, 0), &axes);
 
 	if (power < 0 || look_through(step, power, VITRO_OP_EXP, 0) != logits)
