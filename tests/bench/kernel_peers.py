@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from rows import COMPILE, JAX, ORT, PEERS, ROWS, TOLERANCE, TORCH, Row, load
+from rows import COMPILE, JAX, ORT, PEERS, ROWS, TORCH, Row, load
 from timing import median_ns
 
 THREADS = len(os.sched_getaffinity(0))
@@ -198,7 +198,7 @@ def check(row: Row, peer: str, ours: Sequence[Any], theirs: Sequence[Any]) -> No
         if got.shape != wanted.shape:
             sys.exit(f"{row.name}: output {index} is {got.shape}, and {peer}'s {wanted.shape}")
         error, size = np.linalg.norm(got - wanted), np.linalg.norm(wanted)
-        if not error <= TOLERANCE * size:
+        if not error <= row.tolerance(peer) * size:
             sys.exit(f"{row.name}: output {index} differs from {peer}'s by {error / size:.1e}")
 
 

@@ -38,7 +38,7 @@ def output_of(command: list[Any], **variables: Any) -> bytes:
         [str(word) for word in command], stdout=subprocess.PIPE, env=environment, check=False
     )
     if done.returncode:
-        sys.exit(f"bench: '{' '.join(map(str, command))}' failed with status {done.returncode}")
+        sys.exit(f"bench: '{' '.join(map(str, command[:3]))}' failed with status {done.returncode}")
     return done.stdout
 
 

@@ -31,6 +31,7 @@ typedef float vector __attribute__((vector_size(VECTOR_BYTES)));
 
 struct share {
 	pthread_t thread;
+	cpu_set_t cpu; /* its own, since two threads that took turns on one would each look fast */
 	void (*step)(void *share);
 	double seconds;
 	double median;
@@ -115,6 +116,7 @@ static void *serve(void *data)
 {
 	struct share *share = data;
 
+	sched_setaffinity(0, sizeof(share->cpu), &share->cpu);
 	share->median = median_ns(share->step, share, share->seconds);
 	return NULL;
 }
@@ -189,16 +191,19 @@ int main(int argc, char **argv)
 {
 	static struct share shares[CPU_SETSIZE];
 	cpu_set_t cpus;
-	int count;
+	int count = 0;
 
 	if (argc < 2 || argc % 2) {
 		fputs("usage: limits SECONDS [BYTES_READ BYTES_WRITTEN]...\n", stderr);
 		return 2;
 	}
 	require(!sched_getaffinity(0, sizeof(cpus), &cpus), "count the cores");
-	count = CPU_COUNT(&cpus);
-	for (int i = 0; i < count; i++)
-		shares[i].seconds = strtod(argv[1], NULL);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (!CPU_ISSET(cpu, &cpus))
+			continue;
+		CPU_SET(cpu, &shares[count].cpu);
+		shares[count++].seconds = strtod(argv[1], NULL);
+	}
 	printf("{\"flop_ns\": %g, ",
 	       time_shares(shares, count, multiply_and_add) / FLOPS_A_STEP / count);
 	printf("\"step_ns\": %g, \"move_ns\": [", time_shares(shares, 1, depend) / ROUNDS);

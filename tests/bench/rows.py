@@ -9,7 +9,6 @@ import numpy as np
 
 JAX, ORT, TORCH, COMPILE = PEERS = "JAX", "ORT", "PyTorch", "compile"
 LIBRARIES = JAX, ORT, TORCH  # torch.compile would only call PyTorch's matmul
-TOLERANCE = 1e-4
 BATCH, PIXELS, HIDDEN, CLASSES = 128, 784, 256, 10
 
 
@@ -27,6 +26,10 @@ class Row:
     def prints(self) -> bool:
         """Such a row is timed for one step, and has no limit."""
         return self.body.startswith("print")
+
+    def tolerance(self, peer: str) -> float:
+        """ORT's own sum of millions of terms is out by 1e-3. The other peers hold that row."""
+        return 1e-2 if peer == ORT and self.shapes == ((16_000_000,),) else 1e-4
 
     def file(self, folder: Path, suffix: str) -> Path:
         return folder / f"{ROWS.index(self)}-{suffix}"
