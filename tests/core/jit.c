@@ -124,6 +124,16 @@ static void a_callee_sees_its_own_statics_and_then_its_callers(void **state)
 		"f32{} 18");
 }
 
+static void a_gradient_sees_static_arguments(void **state)
+{
+	struct vitro_function *slope = vitro_grad(jitted(combined, 1, 1, &(int){ 0 }), NULL, 1);
+
+	assert_tensor(call_with(slope, "f32{} 5",
+				STATICS(VITRO_STATIC("op", "mul"), VITRO_STATIC("by", 3))),
+		      "f32{} 3");
+	vitro_function_free(slope);
+}
+
 static void negated(const vitro_value *in, vitro_value *out, void *line)
 {
 	*(int *)line = __LINE__ + 1;
@@ -233,6 +243,7 @@ int main(void)
 		TEST(bad_static_arguments_are_refused),
 		TEST(the_log_says_what_changed),
 		TEST(a_callee_sees_its_own_statics_and_then_its_callers),
+		TEST(a_gradient_sees_static_arguments),
 		TEST(a_callee_keeps_its_origins),
 		TEST(a_loaded_function_is_inlined_and_checked),
 		TEST(recursion_must_end),
