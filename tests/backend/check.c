@@ -251,7 +251,7 @@ void check_program(struct program *p)
 			      .every = 1 };
 
 	run(&full, p);
-	if (full.straight)
+	if (full.straight && !full.program.composed)
 		check_nodes(&full);
 	if (full.exact)
 		check_against_ref(p, &full);

@@ -52,7 +52,11 @@ vitro_value as_input(struct program *p, struct vitro_tensor *tensor)
 		return p->in[p->n_inputs++];
 	}
 	p->inputs[p->n_inputs++] = tensor;
-	return vitro_constant(p->graph, tensor); /* unlike an input, it can stand within a loop */
+
+	/* A stand-in, as an input cannot be added within a loop. Only the first is differentiated. */
+	if (p->n_inputs > 1)
+		return vitro_constant(p->graph, tensor);
+	return vitro_input(p->graph, vitro_tensor_type(tensor));
 }
 
 vitro_value as_constant(struct program *p, struct vitro_tensor *tensor)

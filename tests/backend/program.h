@@ -28,6 +28,7 @@ struct program {
 	/* While it is being built. */
 	struct vitro_graph *graph;
 	uint64_t random;
+	bool composed; /* some named values are more than one primitive */
 	bool specials; /* new floats include NaN, infinities and signed zeros */
 	const vitro_value *in; /* NULL in the first build, which makes the inputs */
 	int n_inputs;
@@ -65,7 +66,7 @@ void program_clear(struct program *p);
  * - the outputs are those values, with or without probes, at 1, 2 and 3 threads;
  * - neither prints nor turning fusion off change them;
  * - where no op may round in its own way, they and every record are the ref backend's.
- * The first is left out where there are loops or branches.
+ * The first is left out where there are loops, branches or compositions.
  */
 void check_program(struct program *p);
 
