@@ -35,8 +35,10 @@ static char *outcome(struct program p, const char *backend, bool probed)
 	FILE *log = open_memstream(&text, &size);
 
 	assert_int_equal(vitro_set(ctx, "vitro.threads", "3"), 0);
-	if (backend)
+	if (backend) {
 		assert_int_equal(vitro_set(ctx, "vitro.backend", backend), 0);
+		assert_int_equal(vitro_set(ctx, "vitro.disable_pass", ""), 0);
+	}
 	if (probed)
 		assert_int_equal(vitro_observe(ctx, &observer, log), 0);
 	function = program_function(&p, ctx);
@@ -134,7 +136,7 @@ static void test_a_fault_that_only_a_probe_meets(void **state)
 	check_outcome((struct program){ build_unused_fault }, true, "status 0", "31007");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_an_index_out_of_range),
@@ -143,5 +145,6 @@ int main(void)
 		cmocka_unit_test(test_a_fault_that_only_a_probe_meets),
 	};
 
+	choose_tests(argc, argv);
 	return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

@@ -146,7 +146,7 @@ static void test_nodes_are_not_contracted(void **state)
 	CHECK(build_cancellation);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_unary_ops_and_conversions),
@@ -154,5 +154,6 @@ int main(void)
 		cmocka_unit_test(test_nodes_are_not_contracted),
 	};
 
+	choose_tests(argc, argv);
 	return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

@@ -37,6 +37,13 @@ struct program {
 	vitro_value outputs[PROGRAM_LIMIT];
 };
 
+/* An argument is a pattern, with * and ?, of the tests to run. */
+static inline void choose_tests(int argc, char **argv)
+{
+	if (argc > 1)
+		cmocka_set_test_filter(argv[1]);
+}
+
 /* From @low to @high, both included. */
 int64_t pick(struct program *p, int64_t low, int64_t high);
 bool one_in(struct program *p, int n);

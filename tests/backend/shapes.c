@@ -203,7 +203,7 @@ static void test_statistics_at_extreme_scales(void **state)
 	CHECK(build_hard_statistics);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_products),
@@ -216,5 +216,6 @@ int main(void)
 		cmocka_unit_test(test_statistics_at_extreme_scales),
 	};
 
+	choose_tests(argc, argv);
 	return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }
