@@ -77,6 +77,9 @@ include core/Makefile.inc
 include plugins/lib/Makefile.inc
 include plugins/ref/Makefile.inc
 include plugins/cpu/Makefile.inc
+include plugins/lib/gpu/Makefile.inc
+include plugins/opencl/Makefile.inc
+include plugins/cuda/Makefile.inc
 include plugins/onnx/Makefile.inc
 include plugins/formats/Makefile.inc
 include plugins/trace/Makefile.inc
@@ -89,6 +92,7 @@ include tests/formats/Makefile.inc
 include tests/models/Makefile.inc
 include tests/backend/Makefile.inc
 include tests/cpu/Makefile.inc
+include tests/gpu/Makefile.inc
 include tests/tools/Makefile.inc
 include tests/trace/Makefile.inc
 include tests/bench/Makefile.inc

@@ -36,6 +36,34 @@ AC_CHECK_HEADER([pb_decode.h], [], [AC_MSG_ERROR([the nanopb headers are missing
 AC_CHECK_LIB([protobuf-nanopb], [pb_decode], [AC_SUBST([NANOPB_LIBS], [-lprotobuf-nanopb])],
 	[AC_MSG_ERROR([libprotobuf-nanopb is missing])])
 
+# GPU backends. Each is built where its headers are, unless it is asked for or against.
+
+AC_ARG_WITH([opencl], [AS_HELP_STRING([--without-opencl], [leave out the OpenCL backend])])
+have_opencl=no
+AS_IF([test "$with_opencl" != no], [PKG_CHECK_MODULES([OPENCL], [OpenCL >= 1.2], [have_opencl=yes],
+	[AS_IF([test "$with_opencl" = yes], [AC_MSG_ERROR([the OpenCL ICD loader is missing])])])])
+AM_CONDITIONAL([HAVE_OPENCL], [test $have_opencl = yes])
+
+AC_ARG_VAR([CUDA_HOME], [the CUDA toolkit's folder @<:@/usr/local/cuda@:>@])
+AC_ARG_WITH([cuda], [AS_HELP_STRING([--without-cuda], [leave out the CUDA backend])])
+: "${CUDA_HOME:=/usr/local/cuda}"
+have_cuda=no
+AS_IF([test "$with_cuda" != no], [
+	AC_SUBST([CUDA_CPPFLAGS], ["-isystem $CUDA_HOME/include"])
+	AC_MSG_CHECKING([for CUDA 12.3 or later, with NVRTC and cuBLASLt, in $CUDA_HOME])
+	callers_cppflags=$CPPFLAGS
+	CPPFLAGS="$CPPFLAGS $CUDA_CPPFLAGS"
+	AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[
+		#include "$CUDA_HOME/include/cuda.h"
+		#include <cublasLt.h>
+		#include <nvrtc.h>
+		_Static_assert(CUDA_VERSION >= 12030, "too old");]])], [have_cuda=yes])
+	CPPFLAGS=$callers_cppflags
+	AC_MSG_RESULT([$have_cuda])])
+AS_IF([test "$with_cuda,$have_cuda" = yes,no], [AC_MSG_ERROR([the CUDA toolkit is missing])])
+AC_DEFINE_UNQUOTED([VITRO_CUDA_LIBRARIES], ["$CUDA_HOME/lib64"], [The folder of NVRTC and cuBLASLt])
+AM_CONDITIONAL([HAVE_CUDA], [test $have_cuda = yes])
+
 # Programs
 
 AC_ARG_VAR([NANOPB_GENERATOR], [the command that runs nanopb's generator])
@@ -92,3 +120,8 @@ AC_SUBST([include_from_lib], [$(relative_path "$libdir" "$includedir")])
 AC_CONFIG_FILES([Makefile vitro.pc])
 AC_CONFIG_FILES([with-vitro], [chmod +x with-vitro])
 AC_OUTPUT
+
+AS_IF([test $have_opencl = no && test "$with_opencl" != no],
+	[AC_MSG_NOTICE([the opencl backend is left out: pkg-config finds no OpenCL ICD loader])])
+AS_IF([test $have_cuda = no && test "$with_cuda" != no],
+	[AC_MSG_NOTICE([the cuda backend is left out: $CUDA_HOME has no toolkit; set CUDA_HOME])])

@@ -1,0 +1,31 @@
+## SPDX-License-Identifier: Apache-2.0
+## Linked into each GPU backend.
+
+libgpu = plugins/lib/gpu/libgpu.la
+gpu_preludes = plugins/lib/gpu/common.jit.h plugins/lib/gpu/desk.jit.h plugins/lib/gpu/tally.jit.h
+
+noinst_LTLIBRARIES += plugins/lib/gpu/libgpu.la
+plugins_lib_gpu_libgpu_la_SOURCES = \
+	plugins/lib/gpu/binary.c \
+	plugins/lib/gpu/blame.c \
+	plugins/lib/gpu/block.c \
+	plugins/lib/gpu/desk.c \
+	plugins/lib/gpu/device.c \
+	plugins/lib/gpu/executable.c \
+	plugins/lib/gpu/executable.h \
+	plugins/lib/gpu/fold.c \
+	plugins/lib/gpu/gpu.h \
+	plugins/lib/gpu/halves.c \
+	plugins/lib/gpu/launch.c \
+	plugins/lib/gpu/map.c \
+	plugins/lib/gpu/product.c \
+	plugins/lib/gpu/schedule.c \
+	plugins/lib/gpu/schedule.h \
+	plugins/lib/gpu/taps.c \
+	plugins/lib/gpu/tile.c \
+	plugins/lib/gpu/tile.h \
+	plugins/lib/gpu/transpose.c \
+	$(gpu_preludes)
+plugins_lib_gpu_libgpu_la_CFLAGS = $(AM_CFLAGS) $(embed_cflags)
+$(plugins_lib_gpu_libgpu_la_OBJECTS): $(gpu_preludes)
+man_MANS += man/vitro-gpu.7

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: Apache-2.0
+/* From routines to loaded modules: group them into files, compile what the cache lacks, and load. */
+#include <errno.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "executable.h"
+
+#define THREAD_LIMIT 16
+
+VITRO_EMBED(desk_prelude, "plugins/lib/gpu/desk.jit.h");
+VITRO_EMBED(common_prelude, "plugins/lib/gpu/common.jit.h");
+VITRO_EMBED(tally_prelude, "plugins/lib/gpu/tally.jit.h");
+
+/* A file of routines; with none, it is the one that merges tallies. */
+struct unit {
+	int first;
+	int end;
+	struct vitro_cache_key key;
+	char *source; /* where the cache lacks it */
+	struct gpu_blob binary;
+	int status;
+	char *failure;
+};
+
+struct build {
+	struct vitro_context *ctx;
+	struct gpu_device *device;
+	const struct vitro_code *code;
+	struct vitro_cache *cache;
+	struct unit *units;
+	int n_units;
+	atomic_int next; /* to compile */
+};
+
+static int merge_group_size(const struct gpu_device *device)
+{
+	return vitro_min(USUAL_GROUP, device->limits.group_size);
+}
+
+static bool wants_stats(const struct vitro_plan *plan)
+{
+	for (int i = 0; i < plan->n_taps; i++)
+		if (plan->taps[i].wants & VITRO_WANT_STATS)
+			return true;
+	return false;
+}
+
+static void group_routines(struct build *b, int *module_of)
+{
+	const struct vitro_code *code = b->code;
+	size_t full = b->device->ops->file_size, size = full;
+
+	for (int i = 0; i < code->n_routines; i++) {
+		if (size >= full || i == code->first_side_routine) {
+			b->units[b->n_units++].first = i;
+			size = 0;
+		}
+		b->units[b->n_units - 1].end = i + 1;
+		module_of[i] = b->n_units - 1;
+		size += strlen(code->routines[i].text);
+	}
+	b->n_units += wants_stats(code->plan);
+}
+
+static char *source_of(const struct build *b, const struct unit *unit)
+{
+	const struct gpu_device *device = b->device;
+	char *source = NULL;
+	size_t size;
+	FILE *out = open_memstream(&source, &size);
+	int status;
+
+	if (!out) {
+		vitro_fail_memory(b->ctx);
+		return NULL;
+	}
+	fprintf(out, "%s%s%s%s%s%s%s", device->limits.f64 ? "#define HAS_F64\n" : "",
+		device->defines, device->ops->prelude, desk_prelude, common_prelude,
+		vitro_prelude_scalar(), device->ops->postlude);
+	if (!unit->end)
+		fprintf(out, "#define MERGE_LEVELS %d\n", __builtin_ctz(merge_group_size(device)));
+	for (int i = 0; b->code->plan->n_taps && i <= device->limits.f64; i++)
+		fprintf(out, "#define WIDTH %d\n%s", 32 << i, tally_prelude);
+	status = vitro_code_write(b->code, unit->first, unit->end, out);
+	if (ferror(out) | fclose(out))
+		status = vitro_fail_memory(b->ctx);
+	if (!status)
+		return source;
+	free(source);
+	return NULL;
+}
+
+static int show_source(const struct build *b, const struct unit *unit)
+{
+	const char *folder = vitro_param_string(b->device->plugin, "source_dir");
+	int status = 0;
+	char *path;
+	FILE *file;
+
+	if (!*folder)
+		return 0;
+	if (asprintf(&path, "%s/%s.%s", folder, unit->key.hex, b->device->ops->extension) < 0)
+		return vitro_fail_memory(b->ctx);
+	file = fopen(path, "we");
+	if (!file || ((fputs(unit->source, file) < 0) | fclose(file)))
+		status = vitro_fail(b->ctx, VITRO_ESYSTEM, "cannot write '%s': %s", path,
+				    strerror(errno));
+	free(path);
+	return status;
+}
+
+static int look_up(struct build *b, struct unit *unit)
+{
+	int status;
+
+	unit->source = source_of(b, unit);
+	if (!unit->source)
+		return VITRO_ENOMEM;
+	unit->key = vitro_cache_key(b->device->toolchain, unit->source);
+	status = show_source(b, unit);
+	unit->binary.data = vitro_cache_read(b->cache, &unit->key, &unit->binary.size);
+	if (unit->binary.data) {
+		free(unit->source);
+		unit->source = NULL;
+	} else {
+		vitro_log(b->ctx, VITRO_LOG_INFO, "compiling %s", unit->key.hex);
+	}
+	return status;
+}
+
+/* A failure belongs to the thread that met it, so the unit keeps a copy. */
+static void *compile_units(void *build)
+{
+	struct build *b = build;
+
+	for (int i; (i = atomic_fetch_add(&b->next, 1)) < b->n_units;) {
+		struct unit *unit = &b->units[i];
+
+		if (!unit->source)
+			continue;
+		unit->status = b->device->ops->compile(b->device, unit->source, &unit->binary);
+		if (unit->status) {
+			unit->failure = strdup(vitro_error(b->ctx));
+			atomic_store(&b->next, b->n_units);
+		}
+	}
+	return NULL;
+}
+
+static int count_threads(const struct build *b)
+{
+	int missing = 0;
+	cpu_set_t cores;
+
+	for (int i = 0; i < b->n_units; i++)
+		missing += !!b->units[i].source;
+	if (!b->device->ops->compiles_in_parallel || sched_getaffinity(0, sizeof(cores), &cores))
+		return 1;
+	return vitro_min(vitro_min(CPU_COUNT(&cores), THREAD_LIMIT), missing);
+}
+
+static int compile_missing(struct build *b)
+{
+	int wanted = count_threads(b), helpers = 0, status = 0;
+	pthread_t threads[THREAD_LIMIT];
+
+	while (helpers + 1 < wanted && !pthread_create(&threads[helpers], NULL, compile_units, b))
+		helpers++;
+	compile_units(b);
+	while (helpers)
+		pthread_join(threads[--helpers], NULL);
+	for (const struct unit *u = b->units; u < b->units + b->n_units && !status; u++) {
+		if (u->status)
+			status =
+				vitro_fail(b->ctx, u->status,
+					   "cannot compile %s.%s (set %s.source_dir to see it): %s",
+					   u->key.hex, b->device->ops->extension,
+					   b->device->ops->name, u->failure ?: "out of memory");
+		else if (u->source && u->binary.data)
+			status = vitro_cache_write(b->cache, &u->key, u->binary.data,
+						   u->binary.size);
+	}
+	return status;
+}
+
+static int find_merges(struct build *b, struct gpu_binary *binary)
+{
+	static const char *const names[WIDTH_COUNT] = { "merge_f32", "merge_f64" };
+	struct gpu_device *device = b->device;
+	int size = merge_group_size(device), status = 0;
+
+	for (int i = 0; i <= device->limits.f64 && !status; i++) {
+		binary->merges[i] =
+			(struct gpu_command){ .group_size = size,
+					      .shared = size * gpu_tally_size(32 << i) };
+		status = device->ops->find(device, binary->modules[b->n_units - 1], names[i],
+					   &binary->merges[i]);
+	}
+	return status;
+}
+
+static int load_units(struct build *b, struct gpu_binary *binary)
+{
+	int status = gpu_enter(b->device);
+
+	if (status)
+		return status;
+	for (int i = 0; i < b->n_units && !status; i++) {
+		status = b->device->ops->load(b->device, &b->units[i].binary, &binary->modules[i]);
+		binary->n_modules += !status;
+	}
+	if (!status && wants_stats(b->code->plan))
+		status = find_merges(b, binary);
+	gpu_leave(b->device);
+	return status ? vitro_fail_at(b->ctx, "cannot load the kernels") : 0;
+}
+
+static int build_units(struct build *b, struct gpu_binary *binary)
+{
+	int status = 0;
+
+	group_routines(b, binary->module_of);
+	b->cache = vitro_cache_open(b->device->plugin);
+	if (!b->cache)
+		return vitro_error_status(b->ctx);
+	for (int i = 0; i < b->n_units && !status; i++)
+		status = look_up(b, &b->units[i]);
+	status = status ?: compile_missing(b);
+	vitro_cache_close(b->cache);
+	return status ?: load_units(b, binary);
+}
+
+int gpu_binary_build(struct gpu_binary *binary, struct gpu_device *device,
+		     const struct vitro_code *code)
+{
+	struct build b = { device->base.ctx, device, code };
+	struct vitro_arena *arena = &code->plan->arena;
+	int room = code->n_routines + 1, status;
+
+	b.units = vitro_arena_alloc(arena, room, sizeof(*b.units));
+	binary->modules = vitro_arena_alloc(arena, room, sizeof(*binary->modules));
+	binary->module_of = vitro_arena_alloc(arena, room, sizeof(*binary->module_of));
+	binary->functions = vitro_arena_alloc(arena, room, sizeof(*binary->functions));
+	if (!b.units || !binary->modules || !binary->module_of || !binary->functions)
+		return vitro_fail_memory(b.ctx);
+	status = build_units(&b, binary);
+	for (int i = 0; i < b.n_units; i++) {
+		free(b.units[i].source);
+		free(b.units[i].binary.data);
+		free(b.units[i].failure);
+	}
+	return status;
+}
+
+int gpu_binary_find(struct gpu_binary *binary, struct gpu_device *device, int routine,
+		    struct gpu_command *command)
+{
+	char name[32];
+	int status;
+
+	command->function = binary->functions[routine];
+	if (command->function)
+		return 0;
+	snprintf(name, sizeof(name), VITRO_ROUTINE_PREFIX "%d", routine);
+	status = device->ops->find(device, binary->modules[binary->module_of[routine]], name,
+				   command);
+	binary->functions[routine] = command->function;
+	return status;
+}
+
+static void release_function(struct gpu_device *device, void *function)
+{
+	if (function && device->ops->release_function)
+		device->ops->release_function(device, function);
+}
+
+void gpu_binary_clear(struct gpu_binary *binary, struct gpu_device *device, int n_routines)
+{
+	for (int i = 0; i < n_routines && binary->functions; i++)
+		release_function(device, binary->functions[i]);
+	for (int i = 0; i < WIDTH_COUNT; i++)
+		release_function(device, binary->merges[i].function);
+	for (int i = 0; i < binary->n_modules; i++)
+		device->ops->unload(device, binary->modules[i]);
+}

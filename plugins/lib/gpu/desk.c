@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Laying out the desk. Its scratch memory is used again and again, so it does not
+ * grow with the number of taps: values go to the host after each launch that has
+ * any, and tallies are merged whenever they fill their room.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "executable.h"
+
+#define TALLY_ROOM (16 << 20)
+#define PLACE_ALIGNMENT 16
+
+/* Of one merge: what a work-group does quickly, and well within what a tally can count. */
+#define MERGE_TALLIES 2048
+#define MERGE_ELEMENTS (INT64_C(1) << 29)
+
+struct merges {
+	struct gpu_merge *jobs;
+	int count;
+	int capacity;
+};
+
+struct arranger {
+	struct gpu_executable *x;
+	struct gpu_desk *desk;
+	int64_t tallies; /* bytes that wait to be merged */
+	struct merges pending[WIDTH_COUNT];
+	bool failed;
+};
+
+static int width_for(const struct gpu_executable *x, const struct vitro_kernel_tap *tap)
+{
+	return tap->wants & VITRO_WANT_STATS ?
+		       gpu_tally_width(&x->device->limits, tap->type.dtype) :
+		       0;
+}
+
+static int64_t tally_bytes(const struct gpu_executable *x, const struct vitro_launch *launch,
+			   const struct vitro_kernel_tap *tap)
+{
+	int width = width_for(x, tap);
+
+	return width ? vitro_round_up(gpu_tally_count(&x->device->limits, launch) *
+					      gpu_tally_size(width),
+				      PLACE_ALIGNMENT) :
+		       0;
+}
+
+/* What the device cannot tally, the core works out from the values. */
+static int64_t value_bytes(const struct gpu_executable *x, const struct vitro_kernel_tap *tap)
+{
+	if (!(tap->wants & VITRO_WANT_VALUES) && (!tap->wants || width_for(x, tap)))
+		return 0;
+	return vitro_round_up(vitro_type_bytes(&tap->type), PLACE_ALIGNMENT);
+}
+
+struct demand {
+	int64_t tallies;
+	int64_t values;
+};
+
+static struct demand demand_of(const struct gpu_executable *x, const struct vitro_launch *launch)
+{
+	struct demand demand = { 0 };
+
+	for (int i = 0; i < launch->kernel->n_taps; i++) {
+		demand.tallies += tally_bytes(x, launch, &launch->kernel->taps[i]);
+		demand.values += value_bytes(x, &launch->kernel->taps[i]);
+	}
+	return demand;
+}
+
+static void size_scratch(struct gpu_executable *x)
+{
+	struct demand most = { 0 };
+	int64_t all_tallies = 0;
+
+	for (int i = 0; i < x->code.n_launches; i++) {
+		struct demand demand = demand_of(x, &x->code.launches[i]);
+
+		all_tallies += demand.tallies;
+		most.tallies = vitro_max(most.tallies, demand.tallies);
+		most.values = vitro_max(most.values, demand.values);
+	}
+	x->desk.tally_room = vitro_max(most.tallies, vitro_min(all_tallies, TALLY_ROOM));
+	x->desk.scratch = x->desk.tally_room + most.values;
+}
+
+static int64_t top_of(const struct gpu_desk *desk)
+{
+	return desk->scratch + desk->length;
+}
+
+/* A place for @size zeroed bytes. */
+static int64_t reserve(struct arranger *a, size_t size)
+{
+	struct gpu_desk *desk = a->desk;
+	int64_t place = top_of(desk);
+
+	size = vitro_round_up(size, PLACE_ALIGNMENT);
+	a->failed |= !vitro_reserve(&desk->mirror, &desk->capacity, desk->length + size, 1);
+	if (!a->failed) {
+		memset(desk->mirror + desk->length, 0, size);
+		desk->length += size;
+	}
+	return place;
+}
+
+static void write_at(struct arranger *a, int64_t place, const void *data, size_t size)
+{
+	if (!a->failed)
+		memcpy(gpu_desk_at(a->desk, place), data, size);
+}
+
+static void add_step(struct arranger *a, struct gpu_sequence *sequence, struct gpu_step step)
+{
+	struct gpu_step *added = vitro_push(sequence->steps, sequence->count, sequence->capacity);
+
+	step.end = top_of(a->desk);
+	a->failed |= !added;
+	if (added)
+		*added = step;
+}
+
+static void merge_pending(struct arranger *a)
+{
+	for (int i = 0; i < WIDTH_COUNT; i++) {
+		struct merges *pending = &a->pending[i];
+		struct gpu_step step = { .command = a->x->binary.merges[i] };
+		size_t size = pending->count * sizeof(*pending->jobs);
+
+		if (!size)
+			continue;
+		step.begin = step.command.page = reserve(a, size);
+		step.command.groups = pending->count;
+		step.command.overlaps = true;
+		write_at(a, step.begin, pending->jobs, size);
+		add_step(a, &a->x->call, step);
+		pending->count = 0;
+	}
+	a->tallies = 0;
+}
+
+static void plan_merges(struct arranger *a, struct gpu_sighting *sighting, int64_t count)
+{
+	struct merges *pending = &a->pending[sighting->width == 64];
+	int64_t size = gpu_tally_size(sighting->width);
+	int64_t jobs = vitro_div_up(vitro_type_count(&sighting->tap->type), MERGE_ELEMENTS);
+	int64_t each = vitro_min(vitro_div_up(count, jobs), MERGE_TALLIES);
+
+	sighting->n_tallies = vitro_div_up(count, each);
+	sighting->tallies = reserve(a, sighting->n_tallies * size);
+	for (int64_t i = 0; i < sighting->n_tallies && !a->failed; i++) {
+		struct gpu_merge *job =
+			vitro_push(pending->jobs, pending->count, pending->capacity);
+
+		a->failed |= !job;
+		if (job)
+			*job = (struct gpu_merge){ a->tallies + i * each * size,
+						   vitro_min(each, count - i * each),
+						   sighting->tallies + i * size };
+	}
+}
+
+static void turn_taps_on(struct arranger *a, struct gpu_step *step)
+{
+	const struct vitro_kernel *kernel = step->launch->kernel;
+	int64_t values = a->desk->tally_room;
+
+	step->sightings =
+		vitro_arena_alloc(&a->x->plan->arena, kernel->n_taps, sizeof(*step->sightings));
+	a->failed |= !step->sightings;
+	for (int i = 0; i < kernel->n_taps && !a->failed; i++) {
+		const struct vitro_kernel_tap *tap = &kernel->taps[i];
+		struct gpu_sighting sighting = { tap, width_for(a->x, tap),
+						 .values = value_bytes(a->x, tap) ? values : -1 };
+		struct gpu_watch watch = { sighting.width ? a->tallies : -1, sighting.values };
+
+		if (!tap->wants)
+			continue;
+		if (sighting.width)
+			plan_merges(a, &sighting,
+				    gpu_tally_count(&a->x->device->limits, step->launch));
+		a->tallies += tally_bytes(a->x, step->launch, tap);
+		values += value_bytes(a->x, tap);
+		write_at(a, step->command.page + i * sizeof(watch), &watch, sizeof(watch));
+		step->sightings[step->n_sightings++] = sighting;
+	}
+}
+
+/* With every tap off. */
+static struct gpu_step step_for(struct arranger *a, const struct vitro_launch *launch)
+{
+	const struct vitro_kernel *kernel = launch->kernel;
+	const struct gpu_watch off = { -1, -1 };
+	struct gpu_step step = {
+		.launch = launch,
+		.command = { .groups = launch->units,
+			     .group_size = launch->unit_size,
+			     .shared = launch->scratch,
+			     .page = -1 },
+		.begin = top_of(a->desk),
+	};
+
+	for (int i = 0; i < kernel->n_insns; i++)
+		if (vitro_insn_can_fault(&kernel->insns[i]))
+			step.n_faults = i + 1;
+	if (gpu_uses_desk(kernel))
+		step.command.page = reserve(a, kernel->n_taps * sizeof(off) +
+						       step.n_faults * sizeof(struct gpu_fault));
+	for (int i = 0; i < kernel->n_taps; i++)
+		write_at(a, step.command.page + i * sizeof(off), &off, sizeof(off));
+	return step;
+}
+
+static void add_call_step(struct arranger *a, const struct vitro_launch *launch)
+{
+	struct demand demand = demand_of(a->x, launch);
+	struct gpu_sequence *call = &a->x->call;
+	struct gpu_step step;
+
+	if (a->tallies + demand.tallies > a->desk->tally_room)
+		merge_pending(a);
+	step = step_for(a, launch);
+	step.command.overlaps = call->count;
+	turn_taps_on(a, &step);
+	add_step(a, call, step);
+	if (!demand.values)
+		return;
+	merge_pending(a);
+	if (!a->failed)
+		call->steps[call->count - 1].stops = true;
+}
+
+static void clear_faults(struct gpu_desk *desk, const struct gpu_sequence *sequence)
+{
+	for (const struct gpu_step *s = sequence->steps; s < sequence->steps + sequence->count; s++)
+		for (int i = 0; i < s->n_faults; i++)
+			gpu_faults_of(desk, s)[i] =
+				(struct gpu_fault){ GPU_NO_FAULT, GPU_NO_FAULT, -1 };
+}
+
+int gpu_desk_wipe(struct gpu_executable *x)
+{
+	struct gpu_desk *desk = &x->desk;
+	int status;
+
+	clear_faults(desk, &x->setup);
+	clear_faults(desk, &x->call);
+	status = x->device->ops->upload(x->device, desk->buffer, desk->scratch, desk->mirror,
+					desk->length);
+	desk->faulted = status;
+	return status;
+}
+
+int gpu_desk_arrange(struct gpu_executable *x)
+{
+	struct arranger a = { x, &x->desk };
+
+	size_scratch(x);
+	for (int i = 0; i < x->code.n_launches; i++)
+		if (vitro_launch_runs_once(&x->code.launches[i]))
+			add_step(&a, &x->setup, step_for(&a, &x->code.launches[i]));
+	for (int i = 0; i < x->code.n_launches; i++)
+		if (vitro_launch_runs_in_calls(&x->code.launches[i]))
+			add_call_step(&a, &x->code.launches[i]);
+	merge_pending(&a);
+	for (int i = 0; i < WIDTH_COUNT; i++)
+		free(a.pending[i].jobs);
+	if (a.failed)
+		return vitro_fail_memory(x->plan->ctx);
+	if (!x->desk.length)
+		return 0;
+	return gpu_alloc_block(x->device, top_of(&x->desk), &x->desk.buffer) ?: gpu_desk_wipe(x);
+}
+
+#define STATS_OF(tally)                                                       \
+	((struct vitro_stats){                                                \
+		.finite = (tally).finite,                                     \
+		.nan = (tally).nan,                                           \
+		.inf = (tally).inf,                                           \
+		.zeros = (tally).zeros,                                       \
+		.min = (tally).min,                                           \
+		.max = (tally).max,                                           \
+		.mean = ((double)(tally).mean + (tally).rest) * (tally).unit, \
+		.m2 = (double)(tally).m2 * (tally).unit * (tally).unit,       \
+	})
+
+struct vitro_stats gpu_desk_stats(const struct gpu_desk *desk, const struct gpu_sighting *sighting)
+{
+	const struct tally_f32 *narrow = gpu_desk_at(desk, sighting->tallies);
+	const struct tally_f64 *wide = gpu_desk_at(desk, sighting->tallies);
+	struct vitro_stats stats = { 0 };
+
+	for (int i = 0; i < sighting->n_tallies; i++) {
+		struct vitro_stats more =
+			sighting->width == 32 ? STATS_OF(narrow[i]) : STATS_OF(wide[i]);
+
+		vitro_stats_merge(&stats, &more);
+	}
+	return stats;
+}

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Making an executable: plan, compile, place the memory, and run what needs running only once. */
+#include <stdlib.h>
+
+#include "executable.h"
+
+/* A row up to the limit fits the registers of one work-group. */
+static const struct vitro_plan_options plan_options = {
+	.row_limit = 8192,
+	.chunk = 4096,
+};
+
+/* A load whose index has faulted reads the start of its buffer, even of an empty one. */
+#define SMALLEST_VIEW 16
+
+static bool has_f64(const struct vitro_kernel *kernel)
+{
+	for (int i = 0; i < kernel->n_insns; i++)
+		if (kernel->insns[i].dtype == VITRO_F64)
+			return true;
+	return false;
+}
+
+static int check_launch(const struct gpu_executable *x, const struct vitro_launch *launch)
+{
+	const struct gpu_limits *limits = &x->device->limits;
+	int arguments = launch->kernel->n_args + 2 * gpu_uses_desk(launch->kernel);
+	struct vitro_context *ctx = x->plan->ctx;
+
+	if (!limits->f64 && has_f64(launch->kernel))
+		vitro_fail(ctx, VITRO_EUNSUPPORTED,
+			   "this device has no f64; use f32, or another backend");
+	else if (arguments > limits->arguments)
+		vitro_fail(ctx, VITRO_EUNSUPPORTED,
+			   "%d arguments are more than this device's %d; disable the pass 'fuse'",
+			   arguments, limits->arguments);
+	else if (launch->scratch > limits->shared)
+		vitro_fail(ctx, VITRO_EUNSUPPORTED,
+			   "%zu bytes of shared memory are more than this device's %zu",
+			   launch->scratch, limits->shared);
+	else
+		return 0;
+	return gpu_blame(x, launch);
+}
+
+static int check_code(struct gpu_executable *x)
+{
+	struct vitro_arena *arena = &x->plan->arena;
+	int most = 0, status = 0;
+
+	for (int i = 0; i < x->code.n_launches && !status; i++) {
+		status = check_launch(x, &x->code.launches[i]);
+		most = vitro_max(most, x->code.launches[i].kernel->n_args);
+	}
+	if (status)
+		return status;
+	x->arguments = vitro_arena_alloc(arena, most + 2, sizeof(*x->arguments));
+	x->ports = vitro_arena_alloc(arena, x->plan->n_buffers, sizeof(*x->ports));
+	x->handles = vitro_arena_alloc(arena, x->plan->n_buffers, sizeof(*x->handles));
+	return x->arguments && x->ports && x->handles ? 0 : vitro_fail_memory(x->plan->ctx);
+}
+
+static bool is_port(const struct vitro_buffer *buffer)
+{
+	return buffer->kind == VITRO_BUFFER_INPUT || buffer->kind == VITRO_BUFFER_OUTPUT;
+}
+
+static int place_buffer(struct gpu_executable *x, const struct vitro_buffer *buffer, void **handle)
+{
+	struct gpu_device *device = x->device;
+	int status;
+
+	if (buffer->region == VITRO_REGION_NONE)
+		status = gpu_alloc_block(device, buffer->size, handle);
+	else
+		status = device->ops->view(device, x->regions[buffer->region], buffer->offset,
+					   vitro_max(buffer->size, SMALLEST_VIEW), handle);
+	if (status || !buffer->constant)
+		return status;
+	status = device->ops->upload(device, *handle, 0, vitro_tensor_data(buffer->constant),
+				     buffer->size);
+	if (buffer->region == VITRO_REGION_NONE)
+		vitro_tensor_evict(buffer->constant);
+	return status;
+}
+
+static int place_buffers(struct gpu_executable *x)
+{
+	int status = 0;
+
+	for (int i = 0; i < VITRO_REGION_COUNT && !status; i++)
+		if (x->code.region_size[i])
+			status = gpu_alloc_block(x->device, x->code.region_size[i], &x->regions[i]);
+	for (int i = 0; i < x->plan->n_buffers && !status; i++) {
+		const struct vitro_buffer *buffer = &x->plan->buffers[i];
+
+		if (is_port(buffer))
+			x->ports[x->n_ports++] = i;
+		else if (buffer->used_once || buffer->used_in_calls)
+			status = place_buffer(x, buffer, &x->handles[i]);
+	}
+	for (int i = 0; i < RECORDING_LIMIT && !status; i++) {
+		x->recordings[i].ports =
+			vitro_arena_alloc(&x->plan->arena, x->n_ports, sizeof(void *));
+		if (!x->recordings[i].ports)
+			status = vitro_fail_memory(x->plan->ctx);
+	}
+	return status;
+}
+
+static void release_region(struct gpu_executable *x, enum vitro_region region)
+{
+	if (x->regions[region])
+		x->device->ops->release(x->device, x->regions[region]);
+	x->regions[region] = NULL;
+}
+
+/* Those that calls use too, or only those that they do not. */
+static void release_buffers(struct gpu_executable *x, bool all)
+{
+	const struct gpu_ops *ops = x->device->ops;
+
+	for (int i = 0; x->handles && i < x->plan->n_buffers; i++) {
+		const struct vitro_buffer *buffer = &x->plan->buffers[i];
+
+		if (!x->handles[i] || is_port(buffer) || (buffer->used_in_calls && !all))
+			continue;
+		if (buffer->region == VITRO_REGION_NONE)
+			ops->release(x->device, x->handles[i]);
+		else if (ops->release_view)
+			ops->release_view(x->device, x->handles[i]);
+		x->handles[i] = NULL;
+	}
+	for (int i = 0; i < VITRO_REGION_COUNT; i++)
+		if (all || i == VITRO_REGION_SETUP)
+			release_region(x, i);
+}
+
+static int find_functions(struct gpu_executable *x, struct gpu_sequence *sequence)
+{
+	for (struct gpu_step *s = sequence->steps; s < sequence->steps + sequence->count; s++)
+		if (s->launch && !s->launch->call &&
+		    gpu_binary_find(&x->binary, x->device, s->launch->routine, &s->command))
+			return gpu_blame(x, s->launch);
+	return 0;
+}
+
+static int furnish(struct gpu_executable *x)
+{
+	int status = gpu_enter(x->device);
+
+	if (status)
+		return status;
+	status = place_buffers(x);
+	status = status ?: gpu_desk_arrange(x);
+	status = status ?: find_functions(x, &x->setup);
+	status = status ?: find_functions(x, &x->call);
+	gpu_leave(x->device);
+	return status;
+}
+
+static int build(struct gpu_executable *x)
+{
+	struct gpu_device *device = x->device;
+	int status;
+
+	x->code = (struct vitro_code){ .plan = x->plan,
+				       .dialect = &device->ops->dialect,
+				       .target = device,
+				       .alignment = device->limits.alignment };
+	status = vitro_code_build(&x->code, device->ops->name);
+	status = status ?: check_code(x);
+	status = status ?: gpu_binary_build(&x->binary, device, &x->code);
+	status = status ?: furnish(x);
+	status = status ?: gpu_run(x, &x->setup, NULL);
+	status = status ?: gpu_enter(device);
+	if (status)
+		return status;
+	release_buffers(x, false);
+	gpu_leave(device);
+	return 0;
+}
+
+struct vitro_executable *gpu_compile(struct vitro_device *base, const struct vitro_graph *graph,
+				     const struct vitro_tap *taps, int n_taps)
+{
+	struct gpu_executable *x = calloc(1, sizeof(*x));
+
+	if (!x) {
+		vitro_fail_memory(base->ctx);
+		return NULL;
+	}
+	x->base.device = base;
+	x->device = vitro_container_of(base, struct gpu_device, base);
+	x->plan = vitro_plan_new(graph, taps, n_taps, &plan_options);
+	if (x->plan && !build(x))
+		return &x->base;
+	gpu_destroy(&x->base);
+	return NULL;
+}
+
+int gpu_show(struct vitro_executable *executable, const char *stage, FILE *out)
+{
+	return vitro_code_show(&vitro_container_of(executable, struct gpu_executable, base)->code,
+			       stage, out);
+}
+
+void gpu_destroy(struct vitro_executable *executable)
+{
+	struct gpu_executable *x = vitro_container_of(executable, struct gpu_executable, base);
+	struct gpu_device *device = x->device;
+
+	if (gpu_enter_or_warn(device)) {
+		for (int i = 0; i < RECORDING_LIMIT; i++)
+			if (x->recordings[i].handle)
+				device->ops->release_recording(device, x->recordings[i].handle);
+		release_buffers(x, true);
+		if (x->desk.buffer)
+			device->ops->release(device, x->desk.buffer);
+		gpu_binary_clear(&x->binary, device, x->code.n_routines);
+		gpu_leave(device);
+	}
+	free(x->desk.mirror);
+	free(x->setup.steps);
+	free(x->call.steps);
+	free(x->faults.items);
+	vitro_code_clear(&x->code);
+	vitro_plan_free(x->plan);
+	free(x);
+}

@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * The schedule and runtime that GPU backends share. A backend gives a dialect,
+ * a table of device operations and the device's limits, and takes the rest of
+ * its vitro_backend_ops and its lowerings from here.
+ */
+#ifndef VITRO_GPU_GPU_H
+#define VITRO_GPU_GPU_H
+
+#include <pthread.h>
+
+#include <vitro/compiler.h>
+
+#define GPU_POOL_SIZE 64
+
+struct gpu_device;
+
+struct gpu_limits {
+	int cores; /* multiprocessors, or compute units */
+	int group_size; /* the most work items in a group: a power of two */
+	int warp; /* work items that can trade registers: 1 where none can */
+	int cluster; /* groups that can write each other's shared memory: 1 where none can */
+	int arguments; /* of one kernel */
+	size_t shared; /* bytes, for one group */
+	size_t memory;
+	size_t alignment; /* of a view */
+	bool f64;
+};
+
+struct gpu_blob {
+	void *data;
+	size_t size;
+};
+
+/* A launch, ready to go. */
+struct gpu_command {
+	void *function;
+	int64_t groups;
+	int group_size;
+	size_t shared;
+	int n_buffers;
+	void **buffers; /* with room for one more */
+	int64_t page; /* a last argument, unless it is negative */
+	bool overlaps; /* it may start before the one ahead ends, as far as FOLLOW() */
+};
+
+/* What a lowering puts in a launch's .call, to run a library in place of a routine. */
+struct gpu_call {
+	int (*enqueue)(struct gpu_device *device, const struct gpu_call *call,
+		       void *const *buffers);
+};
+
+/*
+ * Work is done in the order of its enqueueing. All but compile() are called
+ * between gpu_enter() and gpu_leave(), and record their failures.
+ */
+struct gpu_ops {
+	const char *name;
+	const char *extension; /* of its source files */
+	struct vitro_dialect dialect;
+	const char *prelude; /* what the scalar prelude and common.jit.h need */
+	const char *postlude; /* after those two */
+	size_t file_size; /* of routines that are worth starting the compiler for */
+	bool compiles_in_parallel;
+
+	/* Optional: make the device the calling thread's, and put back what was. */
+	int (*enter)(struct gpu_device *device);
+	void (*leave)(struct gpu_device *device);
+
+	int (*alloc)(struct gpu_device *device, size_t size, void **buffer);
+	void (*release)(struct gpu_device *device, void *buffer);
+	int (*view)(struct gpu_device *device, void *buffer, size_t offset, size_t size,
+		    void **view);
+	void (*release_view)(struct gpu_device *device, void *view); /* optional */
+
+	/* These three wait for all that was enqueued. */
+	int (*upload)(struct gpu_device *device, void *buffer, size_t offset, const void *data,
+		      size_t size);
+	int (*download)(struct gpu_device *device, void *data, void *buffer, size_t offset,
+			size_t size);
+	int (*wait)(struct gpu_device *device);
+
+	/* @binary's data is to free(). */
+	int (*compile)(struct gpu_device *device, const char *source, struct gpu_blob *binary);
+	int (*load)(struct gpu_device *device, const struct gpu_blob *binary, void **module);
+	void (*unload)(struct gpu_device *device, void *module);
+
+	/* Sets the function of @command, and makes sure that the device can launch it. */
+	int (*find)(struct gpu_device *device, void *module, const char *name,
+		    struct gpu_command *command);
+	void (*release_function)(struct gpu_device *device, void *function); /* optional */
+	int (*enqueue)(struct gpu_device *device, const struct gpu_command *command);
+
+	/* Optional: keep what is enqueued between the first two. A NULL @recording abandons it. */
+	int (*record)(struct gpu_device *device);
+	int (*stop_recording)(struct gpu_device *device, void **recording);
+	int (*replay)(struct gpu_device *device, void *recording);
+	void (*release_recording)(struct gpu_device *device, void *recording);
+};
+
+/* A backend embeds this, and sets it from ops to defines before gpu_device_init(). */
+struct gpu_device {
+	struct vitro_device base;
+	const struct gpu_ops *ops;
+	struct vitro_plugin *plugin;
+	struct gpu_limits limits;
+	char *toolchain; /* all that decides a binary besides its source */
+	const char *defines; /* source that goes before the prelude */
+
+	bool replays;
+	bool synchronous;
+	pthread_mutex_t lock;
+
+	/* Buffers that were released, oldest first: each call needs new outputs. */
+	struct gpu_buffer *pool[GPU_POOL_SIZE];
+	int n_pooled;
+	size_t pooled_bytes;
+};
+
+/* What the core holds for a tensor. */
+struct gpu_buffer {
+	void *handle;
+	size_t size;
+};
+
+/* clang-format off */
+#define GPU_PARAMS \
+	{ "cores", VITRO_PARAM_INT, "0", "the multiprocessors to plan for; 0 is the device's own" }, \
+	{ "group_size", VITRO_PARAM_INT, "0", "the most work items in a group; 0 is the device's limit" }, \
+	{ "sync", VITRO_PARAM_BOOL, "false", "wait after each launch, so that a failure names its kernel" }, \
+	{ "source_dir", VITRO_PARAM_STRING, "", "a folder to write the kernels' source to" }
+
+#define GPU_PASSES \
+	VITRO_PLAN_PASSES, \
+	{ "tile", "multiply matrices and convolve in tiles, through shared memory" }, \
+	{ "split", "share the depth of a small product among several work-groups" }, \
+	{ "transpose", "read transposed operands in tiles, through shared memory" }, \
+	{ "wide", "load and store four elements at once" }, \
+	{ "index32", "count in 32 bits where the sizes allow" }
+
+#define GPU_BACKEND_OPS \
+	.taps = true, .alloc = gpu_alloc, .release = gpu_release, .upload = gpu_upload, \
+	.download = gpu_download, .compile = gpu_compile, .destroy = gpu_destroy, .launch = gpu_launch, \
+	.show = gpu_show
+
+#define GPU_LOWERINGS(backend) \
+	{ "fold", backend, 0, gpu_claims_fold, gpu_lower_fold }, \
+	{ "map", backend, 10, gpu_claims_map, gpu_lower_map }, \
+	{ "transpose", backend, 20, gpu_claims_transpose, gpu_lower_transpose }, \
+	{ "product", backend, 20, gpu_claims_product, gpu_lower_product }
+/* clang-format on */
+
+/* device.c. Clearing must follow, whatever initialising returns. */
+int gpu_device_init(struct gpu_device *device);
+void gpu_device_clear(struct gpu_device *device);
+int gpu_enter(struct gpu_device *device);
+void gpu_leave(struct gpu_device *device);
+
+/* For letting go, which cannot fail: false, after a warning, where the device is lost. */
+bool gpu_enter_or_warn(struct gpu_device *device);
+
+/* As the alloc operation, but it gives up the pool before it fails. */
+int gpu_alloc_block(struct gpu_device *device, size_t size, void **buffer);
+
+void *gpu_alloc(struct vitro_device *base, size_t size);
+void gpu_release(struct vitro_device *base, void *buffer);
+int gpu_upload(struct vitro_device *base, void *buffer, const void *data, size_t size);
+int gpu_download(struct vitro_device *base, void *data, void *buffer, size_t size);
+
+/* executable.c and launch.c */
+struct vitro_executable *gpu_compile(struct vitro_device *base, const struct vitro_graph *graph,
+				     const struct vitro_tap *taps, int n_taps);
+void gpu_destroy(struct vitro_executable *executable);
+int gpu_show(struct vitro_executable *executable, const char *stage, FILE *out);
+int gpu_launch(struct vitro_executable *executable, void *const *inputs, void *const *outputs,
+	       struct vitro_run *run);
+
+/* The lowerings. The target of their code is the struct gpu_device. */
+bool gpu_claims_fold(const struct vitro_kernel *kernel, const struct vitro_code *code);
+int gpu_lower_fold(const struct vitro_kernel *kernel, struct vitro_code *code);
+bool gpu_claims_map(const struct vitro_kernel *kernel, const struct vitro_code *code);
+int gpu_lower_map(const struct vitro_kernel *kernel, struct vitro_code *code);
+bool gpu_claims_transpose(const struct vitro_kernel *kernel, const struct vitro_code *code);
+int gpu_lower_transpose(const struct vitro_kernel *kernel, struct vitro_code *code);
+bool gpu_claims_product(const struct vitro_kernel *kernel, const struct vitro_code *code);
+int gpu_lower_product(const struct vitro_kernel *kernel, struct vitro_code *code);
+
+/*
+ * halves.c: a contraction in two kernels. The first stores the bare sums, dense,
+ * in a new buffer with room for @parts sets of them, which is its last argument.
+ * The second adds up the sets, and does the rest.
+ */
+struct gpu_halves {
+	struct vitro_kernel *sums;
+	struct vitro_kernel *epilogue;
+};
+
+int gpu_halve(struct vitro_plan *plan, const struct vitro_kernel *kernel, int parts,
+	      struct gpu_halves *halves);
+
+/* Where each sum lies in one set. */
+struct vitro_affine gpu_dense_sums(const struct vitro_kernel *kernel);
+
+#endif

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The frame of a routine: its parameters, its grid, and what comes before and after its work. */
+#include "schedule.h"
+
+#include <stdlib.h>
+
+/* Counters run a little past the last point. */
+#define INDEX32_POINTS (INT64_C(1) << 30)
+
+/* Each group leaves a tally for each tap, so few groups are best; but a tally counts in 32 bits. */
+#define TAPPED_GROUPS_PER_CORE 8
+#define TAPPED_GROUP_POINTS (INT64_C(1) << 28)
+
+#define GROUP_LIMIT (INT64_C(1) << 30)
+
+/* A larger constant would push the others out of the cache. */
+#define PREFETCH_BYTES (16 << 20)
+
+static bool fits_32_bits(const struct vitro_kernel *kernel, const struct vitro_affine *at)
+{
+	int64_t reach = llabs(at->offset);
+
+	for (int d = 0; d < kernel->n_dims && reach <= INT32_MAX; d++)
+		reach += vitro_min(llabs(at->stride[d]), INT32_MAX) * (kernel->size[d] - 1);
+	return reach <= INT32_MAX;
+}
+
+static bool counts_in_32_bits(const struct vitro_code *code, const struct vitro_kernel *kernel)
+{
+	if (gpu_extent(kernel, 0, kernel->n_parallel) > INDEX32_POINTS ||
+	    gpu_extent(kernel, kernel->n_parallel, kernel->n_dims) > INDEX32_POINTS)
+		return false;
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++) {
+		for (int j = 0; j < i->n_guards; j++)
+			if (!fits_32_bits(kernel, &i->guards[j].at))
+				return false;
+		if (!fits_32_bits(kernel, &i->at))
+			return false;
+	}
+	return fits_32_bits(kernel, &kernel->tap_at[0]) &&
+	       fits_32_bits(kernel, &kernel->tap_at[1]) &&
+	       vitro_pass_enabled(code->plan->ctx, "index32");
+}
+
+static int64_t count_groups(const struct gpu_schedule *s)
+{
+	int64_t most = GROUP_LIMIT, points = 0;
+
+	for (int i = 0; i < s->kernel->n_taps; i++)
+		points = vitro_max(points, vitro_type_count(&s->kernel->taps[i].type));
+	if (points)
+		most = vitro_max(TAPPED_GROUPS_PER_CORE * s->limits->cores,
+				 vitro_div_up(points, TAPPED_GROUP_POINTS));
+	if (!s->grid.repeats)
+		return s->grid.units;
+	return vitro_div_up(s->grid.units, vitro_div_up(s->grid.units, most));
+}
+
+static const struct vitro_buffer *buffer_of(const struct gpu_schedule *s, int arg)
+{
+	return &s->code->plan->buffers[s->kernel->args[arg].buffer];
+}
+
+static bool is_constant(const struct gpu_schedule *s, int arg)
+{
+	const struct vitro_buffer *buffer = buffer_of(s, arg);
+
+	return !s->kernel->args[arg].written && (buffer->invariant || buffer->constant);
+}
+
+static void emit_head(struct gpu_schedule *s)
+{
+	const struct vitro_kernel *kernel = s->kernel;
+	struct vitro_emitter *e = s->e;
+	bool desk = gpu_uses_desk(kernel);
+
+	vitro_emit(e, "%sKERNEL(%d) void %s%s(", s->grid.heavy ? "HEAVY_" : "", s->grid.group_size,
+		   s->grid.cluster ? vitro_emit_text(e, "CLUSTER(%d) ", s->grid.cluster) : "",
+		   vitro_code_routine_name(s->code));
+	for (int i = 0; i < kernel->n_args; i++) {
+		const char *parameter = vitro_emit_parameter(e, i);
+
+		if (!kernel->args[i].written && !is_constant(s, i))
+			parameter = vitro_emit_text(e, "%sconst %s *STEADY %s", e->dialect->global,
+						    vitro_storage_type(kernel->args[i].dtype),
+						    vitro_emit_arg(e, i));
+		vitro_emit(e, "\t%s%s", parameter, desk || i + 1 < kernel->n_args ? "," : ")");
+	}
+	if (desk)
+		vitro_emit(e, "\t%schar *desk, i64 page)", e->dialect->global);
+}
+
+/* Whether the kernel reads about all of @arg, as it does not of a table or of a slice. */
+static bool reads_whole(const struct gpu_schedule *s, int arg)
+{
+	const struct vitro_kernel *kernel = s->kernel;
+
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++) {
+		double bytes = vitro_dtype_size(i->dtype);
+
+		if (i->kind != VITRO_INSN_LOAD || i->arg != arg || i->operands[1] >= 0)
+			continue;
+		for (int d = 0; d < kernel->n_dims; d++)
+			bytes *= i->at.stride[d] ? kernel->size[d] : 1;
+		if (bytes >= buffer_of(s, arg)->size)
+			return true;
+	}
+	return false;
+}
+
+/* Weights come from memory while the launch before this one is still at work. */
+static void emit_prefetches(struct gpu_schedule *s)
+{
+	int64_t items = s->groups * s->grid.group_size;
+
+	for (int i = 0; i < s->kernel->n_args && items <= INDEX32_POINTS; i++)
+		if (is_constant(s, i) && buffer_of(s, i)->size <= PREFETCH_BYTES &&
+		    reads_whole(s, i))
+			vitro_emit(s->e, "prefetch_constant(%s, %zu, GROUP * %d + item, " N ");",
+				   vitro_emit_arg(s->e, i), buffer_of(s, i)->size,
+				   s->grid.group_size, items);
+}
+
+void gpu_begin(struct gpu_schedule *s, struct vitro_code *code, const struct vitro_kernel *kernel,
+	       const struct gpu_grid *grid)
+{
+	struct vitro_emitter *e = vitro_code_begin(code, kernel);
+
+	*s = (struct gpu_schedule){ code, kernel, gpu_limits_of(code), e, *grid };
+	s->groups = count_groups(s);
+	s->index = counts_in_32_bits(code, kernel) ? "i32" : "i64";
+	s->grid.shared = gpu_taps_shared(s);
+	emit_head(s);
+	vitro_emit(e, "{");
+	if (s->grid.shared)
+		vitro_emit(e, "SHARED(%zu);", s->grid.shared);
+	vitro_emit(e, "const int item = ITEM;");
+	vitro_emit(e, "ASSUME((u32)item < %d && (u32)GROUP < " N ");", grid->group_size, s->groups);
+	emit_prefetches(s);
+	gpu_taps_begin(s);
+	vitro_emit(e, "FOLLOW();");
+	if (s->groups < grid->units) {
+		vitro_emit(e, "for (%s unit = GROUP; unit < " N "; unit += " N ") {", s->index,
+			   grid->units, s->groups);
+	} else {
+		vitro_emit(e, "{");
+		vitro_emit(e, "const %s unit = GROUP;", s->index);
+	}
+}
+
+int gpu_end(struct gpu_schedule *s)
+{
+	vitro_emit(s->e, "}");
+	gpu_taps_end(s);
+	vitro_emit(s->e, "}");
+	return vitro_code_end(s->code, &(struct vitro_launch){ .units = s->groups,
+							       .unit_size = s->grid.group_size,
+							       .scratch = s->grid.shared });
+}
+
+void gpu_unrolled(struct gpu_schedule *s, const char *name, int64_t count)
+{
+	vitro_emit(s->e, "UNROLL for (int %s = 0; %s < " N "; %s++) {", name, name, count, name);
+}
+
+const char *gpu_both(struct gpu_schedule *s, const char *a, const char *b)
+{
+	return a && b ? vitro_emit_text(s->e, "%s && %s", a, b) : a ?: b;
+}
+
+void gpu_bind(struct gpu_schedule *s, int first, int end, const char *name)
+{
+	struct vitro_dims dims = vitro_dims_range(first, end);
+
+	vitro_emit_bind(s->e, &dims, name);
+}

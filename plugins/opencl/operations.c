@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The GPU runtime's device operations, on one in-order queue. */
+#include <stdlib.h>
+
+#include "opencl.h"
+
+#define LOG_LIMIT 2000
+
+VITRO_EMBED(dialect_prelude, "plugins/opencl/dialect.jit.h");
+
+static struct opencl_device *device_of(struct gpu_device *gpu)
+{
+	return vitro_container_of(gpu, struct opencl_device, gpu);
+}
+
+#define CALL(gpu, ...) OPENCL_CALL((gpu)->base.ctx, __VA_ARGS__)
+
+/* For the functions that return an object, and give their code last. */
+#define CREATE(gpu, result, function, ...)                      \
+	({                                                      \
+		cl_int code;                                    \
+		*(result) = function(__VA_ARGS__, &code);       \
+		opencl_check((gpu)->base.ctx, #function, code); \
+	})
+
+static int alloc(struct gpu_device *gpu, size_t size, void **buffer)
+{
+	struct opencl_device *device = device_of(gpu);
+
+	if (size > device->largest_buffer)
+		return vitro_fail(gpu->base.ctx, VITRO_ENOMEM, "its largest buffer is %zu bytes",
+				  (size_t)device->largest_buffer);
+	return CREATE(gpu, buffer, clCreateBuffer, device->context, CL_MEM_READ_WRITE, size, NULL);
+}
+
+static void release(struct gpu_device *gpu, void *buffer)
+{
+	OPENCL_RELEASE(gpu->base.ctx, clReleaseMemObject, buffer);
+}
+
+static int make_view(struct gpu_device *gpu, void *buffer, size_t offset, size_t size, void **view)
+{
+	cl_buffer_region region = { offset, size };
+
+	return CREATE(gpu, view, clCreateSubBuffer, buffer, CL_MEM_READ_WRITE,
+		      CL_BUFFER_CREATE_TYPE_REGION, &region);
+}
+
+static int upload(struct gpu_device *gpu, void *buffer, size_t offset, const void *data,
+		  size_t size)
+{
+	return CALL(gpu, clEnqueueWriteBuffer, device_of(gpu)->queue, buffer, CL_TRUE, offset, size,
+		    data, 0, NULL, NULL);
+}
+
+static int download(struct gpu_device *gpu, void *data, void *buffer, size_t offset, size_t size)
+{
+	return CALL(gpu, clEnqueueReadBuffer, device_of(gpu)->queue, buffer, CL_TRUE, offset, size,
+		    data, 0, NULL, NULL);
+}
+
+static int finish(struct gpu_device *gpu)
+{
+	return CALL(gpu, clFinish, device_of(gpu)->queue);
+}
+
+static int build(struct gpu_device *gpu, cl_program program)
+{
+	struct opencl_device *device = device_of(gpu);
+	int status =
+		CALL(gpu, clBuildProgram, program, 1, &device->id, device->options, NULL, NULL);
+	size_t size;
+	char *log;
+
+	if (!status ||
+	    clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size))
+		return status;
+	log = calloc(1, size + 1);
+	if (log &&
+	    !clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL))
+		vitro_fail(gpu->base.ctx, status, "%s\n%.*s", vitro_error(gpu->base.ctx), LOG_LIMIT,
+			   log);
+	free(log);
+	return status;
+}
+
+static int take_binary(struct gpu_device *gpu, cl_program program, struct gpu_blob *binary)
+{
+	int status = CALL(gpu, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES,
+			  sizeof(binary->size), &binary->size, NULL);
+
+	if (status)
+		return status;
+	binary->data = malloc(binary->size + 1);
+	if (!binary->data)
+		return vitro_fail_memory(gpu->base.ctx);
+	return CALL(gpu, clGetProgramInfo, program, CL_PROGRAM_BINARIES, sizeof(binary->data),
+		    &binary->data, NULL);
+}
+
+static int compile(struct gpu_device *gpu, const char *source, struct gpu_blob *binary)
+{
+	cl_program program;
+	int status = CREATE(gpu, &program, clCreateProgramWithSource, device_of(gpu)->context, 1,
+			    &source, NULL);
+
+	if (status)
+		return status;
+	status = build(gpu, program) ?: take_binary(gpu, program, binary);
+	OPENCL_RELEASE(gpu->base.ctx, clReleaseProgram, program);
+	return status;
+}
+
+static int load(struct gpu_device *gpu, const struct gpu_blob *binary, void **module)
+{
+	struct opencl_device *device = device_of(gpu);
+	const unsigned char *data = binary->data;
+	int status = CREATE(gpu, module, clCreateProgramWithBinary, device->context, 1, &device->id,
+			    &binary->size, &data, NULL);
+
+	if (status)
+		return status;
+	status = build(gpu, *module);
+	if (status)
+		OPENCL_RELEASE(gpu->base.ctx, clReleaseProgram, *module);
+	return status;
+}
+
+static void unload(struct gpu_device *gpu, void *module)
+{
+	OPENCL_RELEASE(gpu->base.ctx, clReleaseProgram, module);
+}
+
+static int find(struct gpu_device *gpu, void *module, const char *name, struct gpu_command *command)
+{
+	int status = CREATE(gpu, &command->function, clCreateKernel, module, name);
+	size_t most;
+
+	if (status)
+		return status;
+	status = CALL(gpu, clGetKernelWorkGroupInfo, command->function, device_of(gpu)->id,
+		      CL_KERNEL_WORK_GROUP_SIZE, sizeof(most), &most, NULL);
+	if (!status && most < (size_t)command->group_size)
+		return vitro_fail(
+			gpu->base.ctx, VITRO_EUNSUPPORTED,
+			"the device can run it in groups of %zu work items, not of %d; lower opencl.group_size",
+			most, command->group_size);
+	return status;
+}
+
+static void release_function(struct gpu_device *gpu, void *function)
+{
+	OPENCL_RELEASE(gpu->base.ctx, clReleaseKernel, function);
+}
+
+static int enqueue(struct gpu_device *gpu, const struct gpu_command *command)
+{
+	size_t group = command->group_size, all = command->groups * group;
+	int status = 0;
+
+	for (int i = 0; i < command->n_buffers && !status; i++)
+		status = CALL(gpu, clSetKernelArg, command->function, i, sizeof(cl_mem),
+			      &command->buffers[i]);
+	if (!status && command->page >= 0)
+		status = CALL(gpu, clSetKernelArg, command->function, command->n_buffers,
+			      sizeof(command->page), &command->page);
+	if (status)
+		return status;
+	return CALL(gpu, clEnqueueNDRangeKernel, device_of(gpu)->queue, command->function, 1, NULL,
+		    &all, &group, 0, NULL, NULL);
+}
+
+const struct gpu_ops opencl_ops = {
+	.name = "opencl",
+	.extension = "cl",
+	.dialect = { .global = "GLOBAL " },
+	.prelude = dialect_prelude,
+	.postlude = "",
+	.file_size = 256 << 10,
+	.alloc = alloc,
+	.release = release,
+	.view = make_view,
+	.release_view = release,
+	.upload = upload,
+	.download = download,
+	.wait = finish,
+	.compile = compile,
+	.load = load,
+	.unload = unload,
+	.find = find,
+	.release_function = release_function,
+	.enqueue = enqueue,
+};

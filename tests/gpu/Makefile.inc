@@ -1,0 +1,48 @@
+## SPDX-License-Identifier: Apache-2.0
+
+opencl_tests = tests/gpu/oclgrind.bats tests/gpu/opencl.bats
+compile_only_tests = \
+	tests/gpu/compile-numbers \
+	tests/gpu/compile-paths \
+	tests/gpu/compile-random \
+	tests/gpu/compile-shapes
+
+if HAVE_OPENCL
+TESTS += $(opencl_tests)
+endif
+
+if HAVE_CUDA
+TESTS += tests/gpu/cuda.bats
+check_LTLIBRARIES += tests/gpu/idle-driver.la
+check_PROGRAMS += $(compile_only_tests)
+endif
+
+EXTRA_DIST += \
+	$(opencl_tests) \
+	tests/gpu/agree.py \
+	tests/gpu/bench.py \
+	tests/gpu/common.bash \
+	tests/gpu/cuda.bats \
+	tests/gpu/in_jax.py \
+	tests/gpu/pack \
+	tests/gpu/peer.py \
+	tests/gpu/rows.py \
+	tests/gpu/run
+
+tests_gpu_idle_driver_la_SOURCES = tests/gpu/idle-driver.c
+tests_gpu_idle_driver_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+tests_gpu_idle_driver_la_CFLAGS = $(AM_CFLAGS) -fvisibility=default
+tests_gpu_idle_driver_la_LDFLAGS = $(test_plugin_ldflags)
+
+check_PROGRAMS += tests/gpu/paths
+tests_gpu_paths_LDADD = $(backend_test_ldadd)
+
+# The backend suite's programs, with another check_program() than its library's.
+tests_gpu_compile_numbers_SOURCES = tests/backend/numbers.c tests/gpu/compile-only.c
+tests_gpu_compile_numbers_LDADD = $(backend_test_ldadd)
+tests_gpu_compile_paths_SOURCES = tests/gpu/paths.c tests/gpu/compile-only.c
+tests_gpu_compile_paths_LDADD = $(backend_test_ldadd)
+tests_gpu_compile_random_SOURCES = tests/backend/random.c tests/gpu/compile-only.c
+tests_gpu_compile_random_LDADD = $(backend_test_ldadd)
+tests_gpu_compile_shapes_SOURCES = tests/backend/shapes.c tests/gpu/compile-only.c
+tests_gpu_compile_shapes_LDADD = $(backend_test_ldadd)

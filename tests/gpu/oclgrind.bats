@@ -1,0 +1,38 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: Apache-2.0
+# The GPU schedule on a simulator that checks every access, and looks for races.
+
+load common
+
+setup() {
+	command -v oclgrind >/dev/null || skip "oclgrind is not installed"
+	[[ -z $SANITIZER_FLAGS ]] || skip "oclgrind and the sanitizers both need to be loaded first"
+	enter_scratch
+	export VITRO_BACKEND=opencl VITRO_OPENCL_CORES=132 VITRO_OPENCL_INEXACT=true
+	export VITRO_OPENCL_GROUP_SIZE=64
+}
+
+# Oclgrind exits 0 on a finding, and makes its log only if it was really used.
+clean() {
+	rm -f findings
+	oclgrind --data-races --check-api --log findings "$@" >printed 2>&1 || { cat printed && false; }
+	same "$(head -n 40 findings 2>&1)" ""
+}
+
+@test "a device that may round division loosely must be asked for" {
+	run -3 oclgrind vitro run tiny.onnx --random --set opencl.inexact=false
+	[[ $output == *"Oclgrind Simulator is inexact"*"set opencl.inexact"* ]]
+}
+
+@test "a small network, with every probe" {
+	clean vitro run tiny.onnx -i tiny-input.npy --after . --as stats,values
+}
+
+@test "transposes and split products" {
+	clean "${abs_top_builddir:?}/tests/gpu/paths" test_transposes
+	clean "$abs_top_builddir/tests/gpu/paths" test_products_split_by_depth
+}
+
+@test "a random graph" {
+	clean "${abs_top_builddir:?}/tests/backend/random" 1 1
+}
