@@ -87,6 +87,7 @@ include tools/Makefile.inc
 include man/Makefile.inc
 include tests/core/Makefile.inc
 include tests/numpy/Makefile.inc
+include tests/transform/Makefile.inc
 include tests/onnx/Makefile.inc
 include tests/formats/Makefile.inc
 include tests/models/Makefile.inc
