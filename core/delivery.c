@@ -137,8 +137,13 @@ static int send_ready(struct vitro_run *run)
 		}
 		if (!root->ready)
 			break;
-		status = probe->kind == PROBE_SITE ? send_record(run, probe) :
-						     take_operand(run, probe);
+		if (probe->kind == PROBE_SITE)
+			status = send_record(run, probe);
+		else if (probe->kind == PROBE_OPERAND)
+			status = take_operand(run, probe);
+		else if (!root->fault)
+			probes->performer.iteration[probe->site] =
+				vitro_scalar_load(VITRO_I64, root->values->data, 0).i;
 		if (root->last_values != run->next || !root->values)
 			continue;
 		if (root->constant) {

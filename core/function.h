@@ -37,6 +37,7 @@ enum probe_kind {
 	PROBE_SITE, /* that some observer wants */
 	PROBE_OPERAND, /* of the next effect */
 	PROBE_EFFECT,
+	PROBE_ITERATION, /* the forward one, of the reversed loop whose depth is in site */
 };
 
 /* One step of delivery, which waits for its root. */

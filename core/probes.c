@@ -9,6 +9,7 @@ struct planner {
 	struct probes *probes;
 	int *root_nodes; /* for each node */
 	int *root_numbers; /* for each node, the number from 1 of the last root that it was */
+	int reversed_block; /* the number from 1 of the last that was given its iterations */
 };
 
 static int ask_observer(struct probes *probes, const struct observer *observer)
@@ -42,6 +43,29 @@ static bool node_is_looked_through(const struct vitro_node *node)
 	       node->op == VITRO_OP_ALIAS;
 }
 
+static int origin_of(const struct probes *probes, const struct stop *stop)
+{
+	if (stop->effect < 0)
+		return (int)(probes->sites[stop->site].origin - probes->graph->origins);
+	return probes->graph->nodes[stop->effect].origin;
+}
+
+static int count_reversed(const struct probes *probes, const struct stop *stop)
+{
+	int origin = origin_of(probes, stop);
+
+	return origin < 0 ? 0 : probes->graph->origins[origin].n_reversed;
+}
+
+static int count_loops(const struct vitro_graph *graph, int scope)
+{
+	int count = 0;
+
+	for (; scope >= 0; scope = graph->nodes[scope].scope)
+		count += graph->nodes[scope].op == VITRO_OP_WHILE;
+	return count;
+}
+
 static int refuse_to_recompute(const struct probes *probes, const struct stop *stop)
 {
 	const struct vitro_graph *graph = probes->graph;
@@ -50,9 +74,7 @@ static int refuse_to_recompute(const struct probes *probes, const struct stop *s
 		   "backend '%s' has no taps, so it cannot %s within a loop or a branch",
 		   graph->ctx->backend->name,
 		   stop->effect < 0 ? "probe" : "print, check or call back");
-	origin_blame(graph, stop->effect < 0 ?
-				    (int)(probes->sites[stop->site].origin - graph->origins) :
-				    graph->nodes[stop->effect].origin);
+	origin_blame(graph, origin_of(probes, stop));
 	return VITRO_EUNSUPPORTED;
 }
 
@@ -69,11 +91,10 @@ static int reach_block(struct probes *probes, const struct stop *stop)
 	if (probes->n_blocks && block[-1].marker == marker)
 		return 0;
 	*block = (struct block){ .marker = marker,
+				 .n_loops = count_loops(graph, scope),
 				 .outer = scope < 0,
 				 .first_probe = probes->n_wanted,
 				 .first_root = probes->n_roots };
-	for (; scope >= 0; scope = graph->nodes[scope].scope)
-		block->n_loops += graph->nodes[scope].op == VITRO_OP_WHILE;
 	if (marker >= 0)
 		probes->marker_blocks[marker] = block;
 	probes->n_blocks++;
@@ -103,6 +124,26 @@ static void add_probe(struct planner *planner, struct probe probe)
 	block->end_root = probes->n_roots;
 }
 
+/* A gradient's records carry the forward iterations, unless vmap gave each element its own. */
+static void plan_iterations(struct planner *planner, const struct stop *stop)
+{
+	const struct probes *probes = planner->probes;
+	const struct vitro_graph *graph = probes->graph;
+	int count = count_reversed(probes, stop);
+
+	if (!count || planner->reversed_block == probes->n_blocks)
+		return;
+	planner->reversed_block = probes->n_blocks;
+	for (int i = 0; i < count; i++) {
+		int node = graph->origins[origin_of(probes, stop)].inputs[i].node;
+		int depth = count_loops(graph, graph->nodes[node].scope) - 1;
+
+		if (!graph->nodes[node].type.rank)
+			add_probe(planner, (struct probe){ PROBE_ITERATION, node, depth,
+							   .wants = VITRO_WANT_VALUES });
+	}
+}
+
 static int plan_stop(struct planner *planner, const struct stop *stop)
 {
 	struct probes *probes = planner->probes;
@@ -112,12 +153,17 @@ static int plan_stop(struct planner *planner, const struct stop *stop)
 
 	for (int i = 0; stop->site >= 0 && i < probes->n_watchers; i++)
 		wants |= probes->watchers[i].wants[stop->site];
-	status = wants || stop->effect >= 0 ? reach_block(probes, stop) : 0;
-	if (!status && wants)
+	if (!wants && stop->effect < 0)
+		return 0;
+	status = reach_block(probes, stop);
+	if (status)
+		return status;
+	plan_iterations(planner, stop);
+	if (wants)
 		add_probe(planner, (struct probe){ PROBE_SITE, probes->sites[stop->site].node,
 						   stop->site, .wants = wants });
-	if (status || stop->effect < 0)
-		return status;
+	if (stop->effect < 0)
+		return 0;
 	effect = &probes->graph->nodes[stop->effect];
 	for (int i = 0; i < effect->n_operands; i++)
 		add_probe(planner, (struct probe){ PROBE_OPERAND, effect->operands[i],
@@ -138,7 +184,8 @@ static bool make_room(struct planner *planner)
 		int effect = probes->stops[i].effect;
 		size_t n_operands = effect < 0 ? 0 : graph->nodes[effect].n_operands;
 
-		most_probes += n_operands + (effect >= 0);
+		most_probes +=
+			n_operands + (effect >= 0) + count_reversed(probes, &probes->stops[i]);
 		most_operands = n_operands > most_operands ? n_operands : most_operands;
 	}
 	planner->root_numbers = vitro_arena_alloc(&probes->arena, graph->n_nodes, sizeof(int));

@@ -144,6 +144,7 @@ struct vitro_origin {
 	int n_outputs;
 	const struct vitro_port *inputs;
 	const struct vitro_port *outputs;
+	int n_reversed; /* of a gradient: so many first inputs are the iterations that it reverses */
 };
 
 /* The nodes first to last, which one composition made, so that a lowering can claim them whole. */

@@ -59,7 +59,8 @@ static void kinks_are_as_in_jax(void **state)
 	assert_operation("maximum", "f32{3} 1 2 nan;f32{3} 1 1 1", "f32{3} .5 1 0;f32{3} .5 0 0");
 	assert_operation("amax", "f32{3} 1 3 3", "f32{3} 0 .5 .5");
 	assert_operation("amax", "f32{2} 1 nan", "f32{2} nan nan");
-	assert_operation("pow", "f32{4} 0 0 0 0;f32{4} 0 1 2 .5", "f32{4} 0 1 0 inf;f32{4} 0 0 0 0");
+	assert_operation("pow", "f32{4} 0 0 0 0;f32{4} 0 1 2 .5",
+			 "f32{4} 0 1 0 inf;f32{4} 0 0 0 0");
 	assert_operation("fmod", "f32{} -7;f32{} 2", "f32{} 1;f32{} 3");
 	assert_operation("index_max", "f32{2} 3 3;f32{3} 3 3 3;i32{3} 0 0 0",
 			 "f32{2} .25 1;f32{3} .25 .25 .25");
@@ -68,7 +69,12 @@ static void kinks_are_as_in_jax(void **state)
 
 BODY(first_probability)
 {
-	out[0] = vitro_index(data ? vitro_log_softmax(in[0]) : vitro_softmax(in[0]), 0);
+	out[0] = vitro_index(vitro_softmax(in[0]), 0);
+}
+
+BODY(first_logarithm)
+{
+	out[0] = vitro_index(vitro_log_softmax(in[0]), 0);
 }
 
 static void large_inputs_give_no_nan(void **state)
@@ -76,9 +82,9 @@ static void large_inputs_give_no_nan(void **state)
 	const struct vitro_closure f = closure_of(example_named("softmax")), g = gradient_of(&f);
 
 	assert_operation("sigmoid", "f32{3} -1e4 0 1e4", "f32{3} 0 .25 -0");
-	assert_operation("silu", "f16{2} -6e4 6e4", "f16{2} -0 1");
+	assert_operation("silu", "f16{2} -6e4 6e4", "f16{2} 0 1");
 	assert_slopes(first_probability, NULL, "f32{3} 1e30 1e30 -inf", "f32{3} .25 -.25 -0");
-	assert_slopes(first_probability, "log", "f32{3} 0 1e30 -inf", "f32{3} 1 -1 0");
+	assert_slopes(first_logarithm, NULL, "f32{3} 0 1e30 -inf", "f32{3} 1 -1 0");
 	assert_operation("div", "f32{} 0x1p100;f32{} 0x1p100", "f32{} 0x1p-100;f32{} -0x1p-100");
 
 	/* The gradient of the maximum would look for ties. */
@@ -199,7 +205,8 @@ BODY(with_its_gradient)
 static void check_backpropagation(const struct example *example)
 {
 	const struct vitro_closure f = closure_of(example), loss = loss_of(&f), g = gradient_of(&f);
-	const struct vitro_closure late = { after_the_fact, (void *)&f, f.n_inputs, f.n_inputs + 1 };
+	const struct vitro_closure late = { after_the_fact, (void *)&f, f.n_inputs,
+					    f.n_inputs + 1 };
 	const struct vitro_closure value = { with_its_gradient, (void *)&f, f.n_inputs, 1 };
 	struct tensors inputs = draw(example->inputs), got = run(&late, inputs);
 	struct tensors expected = run(&g, inputs);
@@ -234,7 +241,7 @@ BODY(fourth_power)
 static void prints_run_once_and_gradients_backwards(void **state)
 {
 	assert_slopes(fourth_power, NULL, "f32{} 3", "f32{} 108");
-	assert_string_equal(notes, "x=3.0\nx=9.0\ndx: f32{} 18.0\ndx: f32{} 108.0\n");
+	assert_string_equal(notes, "x=3.0\nx=9.0\ndx: f32{}\n18.0\ndx: f32{}\n108.0\n");
 }
 
 static int want_gradient_of_y(void *data, const struct vitro_site *sites, int n_sites,
@@ -401,7 +408,8 @@ static void mistakes_are_refused(void **state)
 	vitro_backpropagate(graph, &x, NULL, 1, &x, 1, &slope);
 	assert_refused(slope, "input 0: it is a constant");
 	assert_refused(slope_of(identity, NULL, "f32{2}", 0), "returns one float, not f32{2}");
-	assert_refused(slope_of(identity, NULL, "i32{}", 0), "input 0: it is i32{}, and not a float");
+	assert_refused(slope_of(identity, NULL, "i32{}", 0),
+		       "input 0: it is i32{}, and not a float");
 	assert_refused(slope_of(identity, NULL, "f32{}", 1), "input 1 of a function that has 1");
 	assert_refused(slope_of(with_rule, &(vitro_body_fn){ wrong_type }, "f32{}", 0),
 		       "gives f64{} for input 0, which is f32{}");

@@ -232,16 +232,25 @@ void assert_close(const char *what, struct vitro_tensor *actual, struct vitro_te
 	}
 }
 
-static double slope_at(struct vitro_function *loss, struct tensors inputs, double *element)
+static double difference(struct vitro_function *loss, struct tensors inputs, double *element,
+			 double step)
 {
 	double centre = *element, above, below;
 
-	*element = centre + STEP;
+	*element = centre + step;
 	above = vitro_tensor_item(call_on(loss, inputs).items[0], 0);
-	*element = centre - STEP;
+	*element = centre - step;
 	below = vitro_tensor_item(call_on(loss, inputs).items[0], 0);
 	*element = centre;
-	return (above - below) / (2 * STEP);
+	return (above - below) / (2 * step);
+}
+
+/* Two steps cancel the first term of the error, which a loop's high derivatives make large. */
+static double slope_at(struct vitro_function *loss, struct tensors inputs, double *element)
+{
+	double near = difference(loss, inputs, element, STEP);
+
+	return near + (near - difference(loss, inputs, element, 2 * STEP)) / 3;
 }
 
 void check_differences(const char *what, const struct vitro_closure *f, struct tensors inputs)

@@ -105,7 +105,7 @@ static void gradients_print_for_each_element_in_either_order(void **state)
 	for (int i = 3; i < 5; i++) {
 		notes[0] = '\0';
 		assert_tensor(call_on(made[i], draw("f32{3} 2 -1 3")).items[0], "f32{3} 4 1 6");
-		assert_string_equal(notes, "dx: f32{} 4.0\ndx: f32{} 6.0\n");
+		assert_string_equal(notes, "dx: f32{}\n4.0\ndx: f32{}\n6.0\n");
 	}
 	for (int i = 4; i >= 0; i--)
 		vitro_function_free(made[i]);
@@ -155,10 +155,10 @@ static void mistakes_are_refused(void **state)
 	assert_refused(scaled("f32{2}", "f32{2}", neither, NULL), "needs an input to map over");
 	assert_refused(scaled("f32{2}", "f32{2}", NULL, neither), "output 0 differs");
 	assert_refused(scaled("f32{2}", "f32{2}", NULL, (int[]){ 0, 1 }), "output 1 on axis 1");
-	assert_failure(scaled("f32{2}", "f32{1,1,1,1,1,1,1,1,1,1,1,1}",
-			      (int[]){ 0, VITRO_UNMAPPED }, NULL)
-				       .node < 0,
-		       VITRO_EUNSUPPORTED, "12 axes at most");
+	assert_failure(
+		scaled("f32{2}", "f32{1,1,1,1,1,1,1,1,1,1,1,1}", (int[]){ 0, VITRO_UNMAPPED }, NULL)
+				.node < 0,
+		VITRO_EUNSUPPORTED, "12 axes at most");
 }
 
 int main(void)

@@ -257,10 +257,10 @@ static void the_cpu_agrees(void **state)
 		const char *name;
 		int depth;
 	} sample[] = {
-		{ "slice", 1 },		{ "scatter_set", 1 },	{ "cumprod", 1 },
-		{ "window_max", 1 },	{ "conv_awkward", 1 },	{ "matmul_crossed", 1 },
-		{ "layer_norm", 1 },	{ "long_nested", 1 },	{ "full_recurrence", 1 },
-		{ "recurrence", 2 },	{ "branch", 2 },	{ "loop", 3 },
+		{ "slice", 1 },	     { "scatter_set", 1 },  { "cumprod", 1 },
+		{ "window_max", 1 }, { "conv_awkward", 1 }, { "matmul_crossed", 1 },
+		{ "layer_norm", 1 }, { "long_nested", 1 },  { "full_recurrence", 1 },
+		{ "recurrence", 2 }, { "branch", 2 },	    { "loop", 3 },
 	};
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(sample); i++)
