@@ -33,7 +33,7 @@ $(bench_venv)/ready: $(srcdir)/tests/bench/requirements.txt $(srcdir)/tests/mode
 bench: all tests/bench/kernels tests/bench/limits tests/bench/start \
 	$(bench_needs_venv:file=$(bench_venv)/ready)
 	@PYTHONPATH=$(srcdir)/tests/models ./with-vitro $(bench_python) \
-		$(srcdir)/tests/bench/bench.py tests/bench $(MODELS) '$(ROWS)' $(BENCH_FLAGS)
+		$(srcdir)/tests/bench/bench.py tests/bench $(MODELS) '$(value ROWS)' $(BENCH_FLAGS)
 
 EXTRA_DIST += \
 	tests/bench/bench.py \
