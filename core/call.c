@@ -119,7 +119,7 @@ static int call(struct vitro_function *function, struct vitro_tensor *const *inp
 	else
 		status = run_now(special, inputs, options->donate, outputs);
 	specialisation_unref(special);
-	for (int i = 0; status && i < function->signature.n_outputs; i++)
+	for (int i = 0; status && outputs && i < function->signature.n_outputs; i++)
 		outputs[i] = NULL;
 	return status;
 }

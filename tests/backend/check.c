@@ -204,6 +204,28 @@ static void check_nodes(struct trial *t)
 	vitro_graph_free(graph);
 }
 
+static void check_donation(struct trial *t, const struct trial *full)
+{
+	struct vitro_tensor *copies[PROGRAM_LIMIT];
+	bool donate[PROGRAM_LIMIT];
+
+	for (int i = 0; i < t->program.n_inputs; i++) {
+		const struct vitro_type *type = vitro_tensor_type(t->program.inputs[i]);
+
+		copies[i] = vitro_tensor_from(t->ctx, type->dtype, type->rank, type->shape,
+					      vitro_tensor_data(t->program.inputs[i]));
+		donate[i] = true;
+	}
+	for (int i = 0; i < t->program.n_outputs; i++)
+		vitro_tensor_unref(t->outputs[i]);
+	if (vitro_call_with(t->function, copies, t->outputs,
+			    &(struct vitro_call_options){ .donate = donate }))
+		fail_msg("seed %d: %s", (int)t->program.seed, vitro_error(t->ctx));
+	for (int i = 0; i < t->program.n_inputs; i++)
+		vitro_tensor_unref(copies[i]);
+	check_outputs(t, full, "with its inputs donated");
+}
+
 static void check_trial(struct trial *t, const struct program *p, const struct trial *full,
 			const char *how)
 {
@@ -211,6 +233,8 @@ static void check_trial(struct trial *t, const struct program *p, const struct t
 	check_outputs(t, full, how);
 	if (t->wants)
 		check_sightings(t, full);
+	else
+		check_donation(t, full);
 	clear(t);
 }
 

@@ -71,7 +71,7 @@ void program_clear(struct program *p);
  * - each named value is what its primitive means, given the values before it;
  * - its statistics are those of its values;
  * - the outputs are those values, with or without probes, at 1, 2 and 3 threads;
- * - neither prints nor turning fusion off change them;
+ * - prints, donation and turning fusion off do not change them;
  * - where no op may round in its own way, they and every record are the ref backend's.
  * The first is left out where there are loops, branches or compositions.
  */
