@@ -81,6 +81,7 @@ include plugins/lib/gpu/Makefile.inc
 include plugins/opencl/Makefile.inc
 include plugins/cuda/Makefile.inc
 include plugins/onnx/Makefile.inc
+include plugins/text/Makefile.inc
 include plugins/formats/Makefile.inc
 include plugins/trace/Makefile.inc
 include tools/Makefile.inc

@@ -4,7 +4,7 @@
 
 vitro_value vitro_stop_gradient(vitro_value x)
 {
-	return add_alias(x, ALIAS_STOP);
+	return add_alias(x, VITRO_ALIAS_STOP);
 }
 
 static vitro_value add_place(struct vitro_graph *graph, const struct custom_rule *rule,
@@ -18,7 +18,7 @@ static vitro_value add_place(struct vitro_graph *graph, const struct custom_rule
 	if (!place)
 		return graph_fail_memory(graph);
 	*place = (struct rule_place){ rule, position };
-	return add_alias(x, ALIAS_CUSTOM + graph->n_rule_places - 1);
+	return add_alias(x, VITRO_ALIAS_CUSTOM + graph->n_rule_places - 1);
 }
 
 void vitro_custom_gradient(const vitro_value *in, int n_in, vitro_value *out, int n_out,
@@ -50,10 +50,17 @@ const struct rule_place *rule_place_of(struct vitro_graph *graph, const struct v
 {
 	int number = nodes[index].attrs.alias;
 
-	if (nodes[index].op != VITRO_OP_ALIAS || number == ALIAS_PLAIN || number == ALIAS_STOP)
+	if (nodes[index].op != VITRO_OP_ALIAS || number == VITRO_ALIAS_PLAIN ||
+	    number == VITRO_ALIAS_STOP)
 		return NULL;
-	if (number >= ALIAS_CUSTOM && number - ALIAS_CUSTOM < graph->n_rule_places) {
-		const struct rule_place *place = &graph->rule_places[number - ALIAS_CUSTOM];
+	if (number == VITRO_ALIAS_LOST) {
+		vitro_graph_fail(
+			graph, VITRO_EUNSUPPORTED,
+			"cannot differentiate a graph that was saved without its custom rule");
+		return NULL;
+	}
+	if (number >= VITRO_ALIAS_CUSTOM && number - VITRO_ALIAS_CUSTOM < graph->n_rule_places) {
+		const struct rule_place *place = &graph->rule_places[number - VITRO_ALIAS_CUSTOM];
 		int before = place->position;
 		int after = place->rule->n_inputs + place->rule->n_outputs - 1 - before;
 		const struct vitro_node *node = &nodes[index];

@@ -20,7 +20,7 @@ static void add_alias_edge(struct backward *pass, int index)
 		add_edge(pass, node->operands[0], vitro_max(index - place->position, pass->first));
 	else if (place && dtype_is_float(node->type.dtype))
 		flow_add(&pass->flow, index - place->position, index);
-	else if (node->attrs.alias == ALIAS_PLAIN)
+	else if (node->attrs.alias == VITRO_ALIAS_PLAIN)
 		add_edge(pass, node->operands[0], index);
 }
 

@@ -155,7 +155,7 @@ static void reverse_custom(struct backward *pass, const struct custom_rule *rule
 
 static void reverse_alias(const struct step *step)
 {
-	if (step->node.attrs.alias == ALIAS_PLAIN)
+	if (step->node.attrs.alias == VITRO_ALIAS_PLAIN)
 		step_credit(step, 0, step->cotangent);
 }
 

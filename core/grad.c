@@ -116,7 +116,7 @@ static void trace_forward(struct request *request, const struct vitro_closure *f
 		}
 		check_float(graph, in[position], position);
 		if (arguments[position].node == in[position].node)
-			arguments[position] = add_alias(in[position], ALIAS_PLAIN);
+			arguments[position] = add_alias(in[position], VITRO_ALIAS_PLAIN);
 		request->in[i] = arguments[position];
 	}
 	closure_trace(graph, f, arguments, request->out);

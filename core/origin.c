@@ -155,10 +155,16 @@ const struct vitro_origin *vitro_graph_origins(const struct vitro_graph *graph, 
 	return graph->origins;
 }
 
+int vitro_graph_origin_start(const struct vitro_graph *graph, int origin)
+{
+	return graph->origin_starts.items[origin];
+}
+
 void vitro_group_begin(struct vitro_graph *graph, const char *name)
 {
 	if (graph_is_sound(graph) && !graph->group_depth++)
-		graph->open_group = (struct vitro_group){ .name = name, .first = graph->n_nodes };
+		graph->open_group =
+			(struct vitro_group){ graph_copy_text(graph, name), graph->n_nodes };
 }
 
 void vitro_group_end(struct vitro_graph *graph)

@@ -11,9 +11,6 @@
 /* Not there: a zero cotangent, or no mask. A failed value differs, since it has a graph. */
 #define NO_VALUE ((vitro_value){ 0 })
 
-/* An alias's attribute. From ALIAS_CUSTOM up, it numbers the graph's rule_places. */
-enum { ALIAS_PLAIN, ALIAS_STOP, ALIAS_CUSTOM };
-
 /* In the graph, it is an unbroken run of aliases: those of the inputs, then those of the outputs. */
 struct custom_rule {
 	vitro_body_fn body;

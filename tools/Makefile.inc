@@ -2,6 +2,7 @@
 bin_PROGRAMS += tools/vitro
 tools_vitro_SOURCES = \
 	tools/bench.c \
+	tools/check.c \
 	tools/info.c \
 	tools/inputs.c \
 	tools/job.c \
@@ -13,6 +14,7 @@ tools_vitro_SOURCES = \
 	tools/outputs.c \
 	tools/random.c \
 	tools/run.c \
+	tools/show.c \
 	tools/signals.c \
 	tools/text.c \
 	tools/text.h \

@@ -39,17 +39,7 @@ static int timed(int (*step)(struct job *job), struct job *job, int64_t *ns)
 
 static int compile(struct job *job)
 {
-	struct vitro_type *types = calloc(job->signature->n_inputs + 1, sizeof(*types));
-
-	if (!types)
-		return vitro_fail_memory(job->ctx);
-	for (int i = 0; i < job->signature->n_inputs; i++)
-		types[i] = *vitro_tensor_type(job->inputs[i]);
-
-	int status = vitro_compile(job->function, types);
-
-	free(types);
-	return status;
+	return vitro_compile(job->function, job->types);
 }
 
 static int upload_inputs(struct job *job)
@@ -154,6 +144,6 @@ const struct command bench_command = {
 	.name = "bench",
 	.operand = "PROGRAM",
 	.summary = "Time a program: loading, compiling, its first run and its steady runs.",
-	.option_groups = OPTIONS_PROGRAM | OPTIONS_BENCH,
+	.option_groups = OPTIONS_PROGRAM | OPTIONS_BACKEND | OPTIONS_RUN | OPTIONS_BENCH,
 	.run = bench,
 };

@@ -37,24 +37,40 @@ int job_load(struct job *job, const struct options *options, const char *probe_o
 		return status;
 	job->ctx = options->ctx;
 	job->options = options;
-	job->function = vitro_load(job->ctx, options->operand);
+	job->function = options->is_source ?
+				vitro_load_source(job->ctx, "vt", "<expr>", options->operand) :
+				vitro_load(job->ctx, options->operand);
 	if (!job->function)
 		return vitro_error_status(job->ctx);
 	job->signature = vitro_function_signature(job->function);
 	job->inputs = calloc(job->signature->n_inputs + 1, sizeof(*job->inputs));
 	job->outputs = calloc(job->signature->n_outputs + 1, sizeof(*job->outputs));
-	return job->inputs && job->outputs ? 0 : vitro_fail_memory(job->ctx);
+	job->types = calloc(job->signature->n_inputs + 1, sizeof(*job->types));
+	return job->inputs && job->outputs && job->types ? 0 : vitro_fail_memory(job->ctx);
+}
+
+static int take_given_inputs(struct job *job)
+{
+	const struct words *arguments = &job->options->inputs;
+	int status = 0;
+
+	for (int i = 0; !status && i < arguments->count; i++)
+		status = inputs_take(job, arguments->items[i]);
+	return status ?: random_start_types(job);
+}
+
+int job_find_types(struct job *job)
+{
+	return take_given_inputs(job) ?: random_finish_types(job);
 }
 
 int job_fill_inputs(struct job *job)
 {
-	const struct words *arguments = &job->options->inputs;
-	int status = 0;
+	int status = take_given_inputs(job);
 	int missing = 0;
 
-	for (int i = 0; !status && i < arguments->count; i++)
-		status = inputs_take(job, arguments->items[i]);
-	status = status ?: random_fill_inputs(job);
+	if (!status && job->options->random)
+		status = random_finish_types(job) ?: random_fill_inputs(job);
 	for (int i = 0; i < job->signature->n_inputs; i++)
 		missing += !job->inputs[i];
 	if (status || !missing)
@@ -83,6 +99,7 @@ void job_clear(struct job *job)
 		drop(job->inputs, job->signature->n_inputs);
 		drop(job->outputs, job->signature->n_outputs);
 	}
+	free(job->types);
 	free(job->inputs);
 	free(job->outputs);
 	vitro_function_free(job->function);

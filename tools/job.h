@@ -3,6 +3,7 @@
 #ifndef TOOLS_JOB_H
 #define TOOLS_JOB_H
 
+#include "text.h"
 #include "tool.h"
 
 /* Start from { 0 }, and clear it after a failure too. */
@@ -11,6 +12,8 @@ struct job {
 	const struct options *options;
 	struct vitro_function *function;
 	const struct vitro_signature *signature;
+	struct vitro_type
+		*types; /* of the inputs; a rank or a size that is open is VITRO_ANY_SIZE */
 	struct vitro_tensor **inputs;
 	struct vitro_tensor **outputs;
 };
@@ -22,6 +25,9 @@ int job_load(struct job *job, const struct options *options, const char *probe_o
 
 /* Take the inputs that were given, and make up the rest where that was asked for. */
 int job_fill_inputs(struct job *job);
+
+/* Instead: take the inputs that were given, and settle the types of all, with no values made up. */
+int job_find_types(struct job *job);
 int job_call(struct job *job);
 void job_clear(struct job *job);
 
@@ -55,11 +61,15 @@ struct vitro_tensor *narrow_input(struct vitro_context *ctx, const struct vitro_
 
 /* random.c */
 
-/* Hold the given inputs to --shape, and with --random make up the missing ones. */
+/* The types as far as the inputs and --shape give them; then the rest; then the missing values. */
+int random_start_types(struct job *job);
+int random_finish_types(struct job *job);
 int random_fill_inputs(struct job *job);
 
 /* outputs.c */
 
+/* @fallback is room for the name of an output that has none. */
+const char *output_name(const struct job *job, int output, struct phrase *fallback);
 int outputs_print(const struct job *job);
 int outputs_save(const struct job *job, const char *path);
 

@@ -7,7 +7,9 @@
 
 enum { EXIT_CLEAN = 0, EXIT_FINDING = 1, EXIT_ERROR = 2, EXIT_UNSUPPORTED = 3 };
 
-static const struct command *const commands[] = { &run_command, &bench_command, &info_command };
+static const struct command *const commands[] = {
+	&run_command, &check_command, &show_command, &bench_command, &info_command,
+};
 
 static void print_usage(FILE *stream)
 {
@@ -50,6 +52,24 @@ static int dispatch(struct vitro_context *ctx, int argc, char **argv)
 	return 0;
 }
 
+/* One that starts with FILE:LINE:COLUMN and quotes its source is put as a compiler would put it. */
+static void print_error(const char *message)
+{
+	const char *end = strchr(message, '\n');
+
+	for (const char *c = message; end && (c = memchr(c, ':', end - c)); c++) {
+		int length = 0;
+
+		sscanf(c, ":%*[0-9]:%*[0-9]:%n", &length);
+		if (length) {
+			fprintf(stderr, "%.*s error:%s\n", (int)(c + length - message), message,
+				c + length);
+			return;
+		}
+	}
+	fprintf(stderr, "vitro: error: %s\n", message);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 2) {
@@ -77,7 +97,7 @@ int main(int argc, char **argv)
 		status = vitro_fail(ctx, VITRO_ESYSTEM, "cannot write to standard output: %m");
 	signals_defer_to_caught();
 	if (status)
-		fprintf(stderr, "vitro: error: %s\n", vitro_error(ctx));
+		print_error(vitro_error(ctx));
 	vitro_context_free(ctx);
 	if (status == VITRO_ECHECK)
 		return EXIT_FINDING;

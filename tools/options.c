@@ -46,6 +46,15 @@ static int refuse(const struct options *options, const char *option, const char 
 			  escaped(argument).text, expected);
 }
 
+static int take_source(struct options *options, const char *source)
+{
+	if (options->operand)
+		return refuse(options, "expr", source, "one program, and this is the second");
+	options->operand = source;
+	options->is_source = true;
+	return 0;
+}
+
 static int take_input(struct options *options, const char *argument)
 {
 	return add_word(options, &options->inputs, argument);
@@ -111,6 +120,25 @@ static int take_time(struct options *options, const char *seconds)
 	return 0;
 }
 
+static int take_stage(struct options *options, const char *stage)
+{
+	static const char *const stages[] = { "graph", "plan", "source", "memory" };
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(stages); i++) {
+		if (!strcmp(stage, stages[i])) {
+			options->stage = i ? stage : NULL;
+			return 0;
+		}
+	}
+	return refuse(options, "stage", stage, "graph, plan, source or memory");
+}
+
+static int take_dot(struct options *options, const char *argument)
+{
+	options->dot = true;
+	return 0;
+}
+
 static int take_error(struct options *options, const char *code)
 {
 	options->error_code = code;
@@ -130,26 +158,33 @@ static int take_help(struct options *options, const char *argument)
 }
 
 static const struct option_row rows[] = {
+	{ OPTIONS_PROGRAM, 'e', "expr", "TEXT", "a text program, in place of PROGRAM",
+	  .take = take_source },
 	{ OPTIONS_PROGRAM, 'i', "input", "[NAME=]SOURCE",
 	  "a tensor file, a folder of them, or a literal", .take = take_input },
 	{ OPTIONS_PROGRAM, 0, "random", "[=SEED]", "make up the missing inputs",
 	  .take = take_random },
 	{ OPTIONS_PROGRAM, 0, "shape", "NAME=1x3x8", "fix an input's shape, or a symbolic size",
 	  .take = take_shape },
-	{ OPTIONS_PROGRAM, 'o', "output", "PATH", "save the outputs in a file or a folder",
+	{ OPTIONS_RUN, 'o', "output", "PATH", "save the outputs in a file or a folder",
 	  .take = take_output },
-	{ OPTIONS_PROGRAM, 0, "before", "RE", "show the inputs of the nodes that match",
+	{ OPTIONS_RUN, 0, "before", "RE", "show the inputs of the nodes that match",
 	  "trace.before" },
-	{ OPTIONS_PROGRAM, 0, "after", "RE", "show the outputs of the nodes that match",
+	{ OPTIONS_RUN, 0, "after", "RE", "show the outputs of the nodes that match",
 	  "trace.after" },
-	{ OPTIONS_PROGRAM, 0, "as", "LIST", "how to show them: values, full, stats", "trace.as" },
-	{ OPTIONS_PROGRAM, 0, "stats", NULL, "short for --after . --as stats", .take = take_stats },
-	{ OPTIONS_PROGRAM, 0, "backend", "NAME[:DEVICE]", "where to run", "vitro.backend" },
-	{ OPTIONS_PROGRAM, 0, "threads", "N", "how many threads to use", "vitro.threads" },
-	{ OPTIONS_PROGRAM, 0, "disable-pass", "NAME", "turn a compiler pass off",
+	{ OPTIONS_RUN, 0, "as", "LIST", "how to show them: values, full, stats", "trace.as" },
+	{ OPTIONS_RUN, 0, "stats", NULL, "short for --after . --as stats", .take = take_stats },
+	{ OPTIONS_BACKEND, 0, "backend", "NAME[:DEVICE]", "where to run", "vitro.backend" },
+	{ OPTIONS_BACKEND, 0, "threads", "N", "how many threads to use", "vitro.threads" },
+	{ OPTIONS_BACKEND, 0, "disable-pass", "NAME", "turn a compiler pass off",
 	  "vitro.disable_pass" },
 	{ OPTIONS_BENCH, 0, "runs", "N", "stop after so many timed runs", .take = take_runs },
 	{ OPTIONS_BENCH, 0, "time", "SECONDS", "stop after so long", .take = take_time },
+	{ OPTIONS_SHOW, 0, "stage", "NAME", "graph (the default), plan, source or memory",
+	  .take = take_stage },
+	{ OPTIONS_SHOW, 0, "dot", NULL, "draw the graph, for Graphviz", .take = take_dot },
+	{ OPTIONS_SHOW, 'o', "output", "FILE", "save the graph as .vt or .dot",
+	  .take = take_output },
 	{ OPTIONS_INFO, 0, "error", "BACKEND:CODE", "explain a backend's error code",
 	  .take = take_error },
 	{ OPTIONS_COMMON, 0, "set", "PLUGIN.PARAM=VALUE",

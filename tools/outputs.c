@@ -8,8 +8,7 @@
 #include "job.h"
 #include "text.h"
 
-/* @fallback is room for the name of an output that has none. */
-static const char *output_name(const struct job *job, int output, struct phrase *fallback)
+const char *output_name(const struct job *job, int output, struct phrase *fallback)
 {
 	const char *name = job->signature->outputs[output].name;
 

@@ -7,15 +7,9 @@
 #include "job.h"
 #include "text.h"
 
-/* What is known of each input. A rank or a size that is still open is VITRO_ANY_SIZE. */
-struct shapes {
-	struct job *job;
-	struct vitro_type *types;
-};
-
-static const char *symbol_at(const struct shapes *shapes, int input, int axis)
+static const char *symbol_at(const struct job *job, int input, int axis)
 {
-	const struct vitro_declaration *declared = &shapes->job->signature->inputs[input];
+	const struct vitro_declaration *declared = &job->signature->inputs[input];
 	bool open = declared->typed && declared->ranked && axis < declared->type.rank &&
 		    declared->type.shape[axis] == VITRO_ANY_SIZE;
 
@@ -23,15 +17,15 @@ static const char *symbol_at(const struct shapes *shapes, int input, int axis)
 }
 
 /* Give @size to the open axes that @symbol names. Returns how many axes of that name have it. */
-static int bind_symbol(const struct shapes *shapes, const char *symbol, size_t length, int64_t size)
+static int bind_symbol(const struct job *job, const char *symbol, size_t length, int64_t size)
 {
 	int agreeing = 0;
 
-	for (int i = 0; i < shapes->job->signature->n_inputs; i++) {
-		struct vitro_type *type = &shapes->types[i];
+	for (int i = 0; i < job->signature->n_inputs; i++) {
+		struct vitro_type *type = &job->types[i];
 
 		for (int axis = 0; axis < type->rank; axis++) {
-			const char *name = symbol_at(shapes, i, axis);
+			const char *name = symbol_at(job, i, axis);
 
 			if (!name || strlen(name) != length || strncmp(name, symbol, length) != 0)
 				continue;
@@ -59,9 +53,8 @@ static bool parse_shape(const char *text, struct vitro_type *type)
 	return true;
 }
 
-static int take_shape(const struct shapes *shapes, const char *argument)
+static int take_shape(const struct job *job, const char *argument)
 {
-	const struct job *job = shapes->job;
 	const char *equals = strrchr(argument, '=');
 	const char *value;
 	int input = inputs_find_assigned(job, argument, &value);
@@ -72,39 +65,36 @@ static int take_shape(const struct shapes *shapes, const char *argument)
 				  "bad --shape '%s': expected INPUT=1x3x8 or SYMBOL=4",
 				  escaped(argument).text);
 	if (input < 0) {
-		if (type.rank == 1 &&
-		    bind_symbol(shapes, argument, equals - argument, type.shape[0]))
+		if (type.rank == 1 && bind_symbol(job, argument, equals - argument, type.shape[0]))
 			return 0;
 		return inputs_fail_listing(
 			job, false,
 			"--shape '%s' fits no input or open size of:", escaped(argument).text);
 	}
-	type.dtype = shapes->types[input].dtype;
-	if (job->inputs[input] && !vitro_type_equal(&type, &shapes->types[input]))
+	type.dtype = job->types[input].dtype;
+	if (job->inputs[input] && !vitro_type_equal(&type, &job->types[input]))
 		return vitro_fail(job->ctx, VITRO_EINVAL, "--shape '%s' does not fit the %s given",
-				  escaped(argument).text,
-				  vitro_type_name(&shapes->types[input]).text);
-	shapes->types[input] = type;
+				  escaped(argument).text, vitro_type_name(&job->types[input]).text);
+	job->types[input] = type;
 	return 0;
 }
 
 /* Pass the known sizes on, by their symbols. With @guess, any that is still open becomes 1. */
-static void spread_sizes(const struct shapes *shapes, int input, bool guess)
+static void spread_sizes(const struct job *job, int input, bool guess)
 {
-	struct vitro_type *type = &shapes->types[input];
+	struct vitro_type *type = &job->types[input];
 
 	for (int axis = 0; axis < type->rank; axis++) {
-		const char *symbol = symbol_at(shapes, input, axis);
+		const char *symbol = symbol_at(job, input, axis);
 
 		if (guess && type->shape[axis] == VITRO_ANY_SIZE) {
 			type->shape[axis] = 1;
-			vitro_log(
-				shapes->job->ctx, VITRO_LOG_WARNING,
-				"taking 1 for axis %d of %s; --shape sets it", axis,
-				describe_declaration(&shapes->job->signature->inputs[input]).text);
+			vitro_log(job->ctx, VITRO_LOG_WARNING,
+				  "taking 1 for axis %d of %s; --shape sets it", axis,
+				  describe_declaration(&job->signature->inputs[input]).text);
 		}
 		if (symbol && type->shape[axis] != VITRO_ANY_SIZE)
-			bind_symbol(shapes, symbol, strlen(symbol), type->shape[axis]);
+			bind_symbol(job, symbol, strlen(symbol), type->shape[axis]);
 	}
 }
 
@@ -146,29 +136,20 @@ static void fill(struct vitro_tensor *tensor, uint64_t state)
 	}
 }
 
-static int make_missing(const struct shapes *shapes)
+int random_fill_inputs(struct job *job)
 {
-	struct job *job = shapes->job;
 	uint64_t seeds = job->options->seed;
 
-	for (int i = 0; i < job->signature->n_inputs; i++)
-		spread_sizes(shapes, i, false);
 	for (int i = 0; i < job->signature->n_inputs; i++) {
-		const struct vitro_declaration *declared = &job->signature->inputs[i];
-
 		/* Drawn for every input, so that giving one leaves the others as they were. */
 		uint64_t seed = next_bits(&seeds);
 
 		if (job->inputs[i])
 			continue;
-		if (shapes->types[i].rank == VITRO_ANY_SIZE)
-			return vitro_fail(job->ctx, VITRO_EINVAL,
-					  "cannot make up %s without --shape",
-					  describe_declaration(declared).text);
-		spread_sizes(shapes, i, true);
-		job->inputs[i] = vitro_tensor_new(job->ctx, &shapes->types[i]);
+		job->inputs[i] = vitro_tensor_new(job->ctx, &job->types[i]);
 		if (!job->inputs[i])
-			return vitro_fail_at(job->ctx, "input '%s'", escaped(declared->name).text);
+			return vitro_fail_at(job->ctx, "input '%s'",
+					     escaped(job->signature->inputs[i].name).text);
 		fill(job->inputs[i], seed);
 	}
 	return 0;
@@ -185,21 +166,28 @@ static struct vitro_type known_type(const struct vitro_declaration *declared,
 				    VITRO_ANY_SIZE };
 }
 
-int random_fill_inputs(struct job *job)
+int random_start_types(struct job *job)
 {
-	const struct options *options = job->options;
-	int n_inputs = job->signature->n_inputs;
-	struct shapes shapes = { job, calloc(n_inputs + 1, sizeof(*shapes.types)) };
+	const struct words *shapes = &job->options->shapes;
 	int status = 0;
 
-	if (!shapes.types)
-		return vitro_fail_memory(job->ctx);
-	for (int i = 0; i < n_inputs; i++)
-		shapes.types[i] = known_type(&job->signature->inputs[i], job->inputs[i]);
-	for (int i = 0; !status && i < options->shapes.count; i++)
-		status = take_shape(&shapes, options->shapes.items[i]);
-	if (!status && options->random)
-		status = make_missing(&shapes);
-	free(shapes.types);
+	for (int i = 0; i < job->signature->n_inputs; i++)
+		job->types[i] = known_type(&job->signature->inputs[i], job->inputs[i]);
+	for (int i = 0; !status && i < shapes->count; i++)
+		status = take_shape(job, shapes->items[i]);
 	return status;
+}
+
+int random_finish_types(struct job *job)
+{
+	for (int i = 0; i < job->signature->n_inputs; i++)
+		spread_sizes(job, i, false);
+	for (int i = 0; i < job->signature->n_inputs; i++) {
+		if (job->types[i].rank == VITRO_ANY_SIZE)
+			return vitro_fail(job->ctx, VITRO_EINVAL,
+					  "cannot make up %s without --shape",
+					  describe_declaration(&job->signature->inputs[i]).text);
+		spread_sizes(job, i, true);
+	}
+	return 0;
 }

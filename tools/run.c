@@ -20,6 +20,6 @@ const struct command run_command = {
 	.name = "run",
 	.operand = "PROGRAM",
 	.summary = "Run a program, print or save its outputs, and show what is inside.",
-	.option_groups = OPTIONS_PROGRAM,
+	.option_groups = OPTIONS_PROGRAM | OPTIONS_BACKEND | OPTIONS_RUN,
 	.run = run,
 };

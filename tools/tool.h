@@ -9,8 +9,11 @@
 enum option_group {
 	OPTIONS_COMMON = 1,
 	OPTIONS_PROGRAM = 2,
-	OPTIONS_BENCH = 4,
-	OPTIONS_INFO = 8,
+	OPTIONS_BACKEND = 4,
+	OPTIONS_RUN = 8,
+	OPTIONS_BENCH = 16,
+	OPTIONS_SHOW = 32,
+	OPTIONS_INFO = 64,
 };
 
 struct words {
@@ -22,6 +25,7 @@ struct words {
 struct options {
 	struct vitro_context *ctx;
 	const char *operand;
+	bool is_source; /* the operand is the program itself, from -e */
 	bool help;
 	bool json;
 	struct words inputs;
@@ -35,6 +39,8 @@ struct options {
 	uint64_t runs; /* or 0 */
 	double seconds; /* or 0 */
 	const char *error_code;
+	const char *stage; /* of the backend, or NULL for the graph */
+	bool dot;
 };
 
 struct command {
@@ -46,6 +52,8 @@ struct command {
 };
 
 extern const struct command run_command;
+extern const struct command check_command;
+extern const struct command show_command;
 extern const struct command bench_command;
 extern const struct command info_command;
 

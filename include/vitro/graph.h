@@ -56,11 +56,19 @@ struct vitro_window {
 /* The combiner of a scatter that overwrites. */
 #define VITRO_REPLACE VITRO_OP_COUNT
 
+/* What an alias means to a gradient. */
+enum {
+	VITRO_ALIAS_PLAIN,
+	VITRO_ALIAS_STOP,
+	VITRO_ALIAS_LOST, /* it had a custom rule, which a file cannot hold: a gradient fails */
+	VITRO_ALIAS_CUSTOM, /* and up: a place in one of the graph's custom rules */
+};
+
 /* A combiner is ADD, MUL, MAX, MIN, AND, OR or XOR. */
 union vitro_attrs {
 	int input; /* its position */
 	struct vitro_tensor *constant; /* on the host; the graph holds a reference */
-	int alias; /* what it means to grad; 0 is nothing */
+	int alias; /* VITRO_ALIAS_PLAIN and so on */
 	int axis; /* iota, concat, sort */
 	const struct vitro_effect *effect; /* print: see <vitro/print.h> */
 	int perm[VITRO_MAX_RANK]; /* result axis i is operand axis perm[i] */
@@ -232,7 +240,7 @@ VITRO_API int vitro_graph_new_stack(struct vitro_graph *graph);
  */
 VITRO_API int vitro_graph_mark_needed(const struct vitro_graph *graph, bool *needed);
 
-/* Groups may nest, and the outermost counts. @name is not copied. */
+/* Groups may nest, and the outermost counts. @name is copied. */
 VITRO_API void vitro_group_begin(struct vitro_graph *graph, const char *name);
 VITRO_API void vitro_group_end(struct vitro_graph *graph);
 
@@ -243,6 +251,9 @@ VITRO_API const struct vitro_origin *vitro_graph_origins(const struct vitro_grap
 VITRO_API const struct vitro_group *vitro_graph_groups(const struct vitro_graph *graph, int *count);
 VITRO_API const int *vitro_graph_inputs(const struct vitro_graph *graph, int *count);
 VITRO_API const int *vitro_graph_outputs(const struct vitro_graph *graph, int *count);
+
+/* How many nodes there were as origin number @origin began. */
+VITRO_API int vitro_graph_origin_start(const struct vitro_graph *graph, int origin);
 
 /* The origin's name or, where it has none, its first output's, or else its operator. */
 VITRO_API const char *vitro_origin_label(const struct vitro_origin *origin);

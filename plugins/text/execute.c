@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Statements. */
+#include "builder.h"
+
+/* A list with more numbers is surely no shape, and is kept as a tensor. */
+#define MAX_LITERAL_LIST 64
+
+static struct item evaluate_values(struct builder *builder, const struct statement *statement)
+{
+	struct expr list = { EXPR_LIST, statement->place, .items = statement->values,
+			     .n_items = statement->n_values };
+
+	if (statement->n_values == 1)
+		return evaluate(builder, statement->values);
+	return (struct item){ ITEM_SEVERAL, .place = statement->place,
+			      .arg.list = { evaluate_items(builder, &list, 0), list.n_items } };
+}
+
+/* Whether @arg is numbers alone, in the shape of @model. */
+static bool is_array(struct vitro_arg arg, struct vitro_arg model, int rank)
+{
+	const struct vitro_arg *items = arg.list.items, *first = model.list.items;
+
+	if (arg.kind != VITRO_ARG_LIST || model.kind != VITRO_ARG_LIST)
+		return is_number(arg) && is_number(model) && arg.kind != VITRO_ARG_UINT;
+	if (arg.list.count != model.list.count || rank == VITRO_MAX_RANK)
+		return false;
+	for (int i = 0; i < arg.list.count; i++)
+		if (!is_array(items[i], *first, rank + 1))
+			return false;
+	return true;
+}
+
+/* A literal stays one. It gets a node too, for probes to find by its name. */
+void assign(struct builder *builder, const struct variable *variable, struct item item)
+{
+	bool is_value = item.arg.kind == VITRO_ARG_VALUE;
+
+	if (is_value ||
+	    (spend(builder, item.place, item.weight) && is_array(item.arg, item.arg, 0))) {
+		vitro_value named = vitro_name_at(origin_place(builder, variable->place),
+						  to_value(builder, item), variable->symbol->name);
+
+		if (is_value || item.weight > MAX_LITERAL_LIST)
+			item = data_item(vitro_arg_value(named));
+	}
+	if (sound(builder, variable->place))
+		builder->frame->variables[variable->slot] = item;
+}
+
+static struct item update(struct builder *builder, const struct statement *statement,
+			  struct item old, struct item change)
+{
+	struct item updated = combine(builder, statement->place, statement->update->operation,
+				      (struct item[]){ old, change }, 2);
+
+	updated.place = statement->place;
+	return updated;
+}
+
+static void assign_part(struct builder *builder, const struct statement *statement,
+			const struct expr *target, struct item item)
+{
+	struct item whole = evaluate(builder, target->subject);
+	struct item *args = evaluate_items(builder, target, 2);
+
+	if (!args)
+		return;
+	if (statement->update) {
+		struct call reading = { target->place, args + 1, 1 + target->n_items };
+
+		args[1] = whole;
+		item = update(builder, statement, operate(builder, "index", &reading), item);
+	}
+	args[0] = whole;
+	args[1] = item;
+	whole = operate(builder, "index_set",
+			&(struct call){ target->place, args, 2 + target->n_items });
+	assign(builder, &target->subject->variable, whole);
+}
+
+static void execute_assignment(struct builder *builder, const struct statement *statement)
+{
+	struct item values = evaluate_values(builder, statement);
+	const struct expr *target = statement->targets;
+
+	if (statement->n_targets == 1 && statement->n_values == 1)
+		is_single(builder, values);
+	if (count_of(values) != statement->n_targets)
+		fail(builder, statement->place, "cannot assign %d value%s to %d variable%s",
+		     count_of(values), count_of(values) == 1 ? "" : "s", statement->n_targets,
+		     statement->n_targets == 1 ? "" : "s");
+	for (int i = 0; target && !builder->failed; target = target->next, i++) {
+		struct item item = result_at(values, i);
+
+		if (target->kind == EXPR_INDEX)
+			assign_part(builder, statement, target, item);
+		else if (statement->update)
+			assign(builder, &target->variable,
+			       update(builder, statement, evaluate(builder, target), item));
+		else
+			assign(builder, &target->variable, item);
+	}
+}
+
+static struct item execute_block(struct builder *builder, const struct statement *statement,
+				 const struct sequel *sequel);
+
+/* A literal condition chooses its arm now, and the other is never built. */
+static struct item execute_if(struct builder *builder, const struct statement *statement,
+			      const struct sequel *sequel)
+{
+	struct item test = evaluate(builder, statement->values);
+
+	if (test.arg.kind != VITRO_ARG_BOOL)
+		return execute_branch(builder, statement, test, sequel);
+	return execute_block(builder, test.arg.i ? statement->body : statement->otherwise, sequel);
+}
+
+/* It leaves @sequel to the caller, unless a branch that may return takes it into its arms. */
+static struct item execute_block(struct builder *builder, const struct statement *statement,
+				 const struct sequel *sequel)
+{
+	struct item results = nothing;
+
+	for (; statement && results.kind == ITEM_UNSET; statement = statement->next) {
+		if (!step_in(builder, statement->place))
+			break;
+		if (statement->kind == STATEMENT_EXPRESSION)
+			evaluate_values(builder, statement);
+		else if (statement->kind == STATEMENT_ASSIGN)
+			execute_assignment(builder, statement);
+		else if (statement->kind == STATEMENT_RETURN)
+			results = evaluate_values(builder, statement);
+		else if (statement->kind == STATEMENT_WHILE)
+			execute_while(builder, statement);
+		else
+			results = execute_if(builder, statement,
+					     &(struct sequel){ statement->next, sequel });
+		step_out(builder);
+	}
+	return builder->failed ? nothing : results;
+}
+
+struct item execute(struct builder *builder, const struct statement *first,
+		    const struct sequel *sequel)
+{
+	struct item results = execute_block(builder, first, sequel);
+
+	for (; sequel && results.kind == ITEM_UNSET; sequel = sequel->then)
+		results = execute_block(builder, sequel->first, sequel->then);
+	return results;
+}

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: Apache-2.0
+/* vitro-show(1) */
+#include <strings.h>
+
+#include "job.h"
+#include "text.h"
+
+static int check_options(const struct options *options)
+{
+	const char *problem = NULL;
+
+	if (options->json)
+		problem = "'vitro show' has no --json";
+	else if (options->stage && (options->dot || options->output))
+		problem = "--dot and -o are for --stage graph";
+	else if (options->dot && options->output &&
+		 strcasecmp(find_extension(options->output) ?: "", ".dot") != 0)
+		problem = "with --dot, the name after -o must end in .dot";
+	return problem ? vitro_fail(options->ctx, VITRO_EINVAL, "%s", problem) : 0;
+}
+
+static int show_graph(const struct job *job)
+{
+	const struct options *options = job->options;
+	struct vitro_graph *graph = vitro_trace(job->function, job->types);
+	int status;
+
+	if (!graph)
+		return vitro_error_status(job->ctx);
+	if (options->output)
+		status = vitro_graph_save(graph, job->signature, options->output);
+	else
+		status = vitro_graph_write(graph, job->signature, options->dot ? "dot" : "vt",
+					   stdout);
+	vitro_graph_free(graph);
+	return status;
+}
+
+static int show(const struct options *options)
+{
+	struct job job = { 0 };
+	int status = check_options(options) ?: job_load(&job, options, "stdout");
+
+	status = status ?: job_find_types(&job);
+	if (!status && options->stage)
+		status = vitro_show_stage(job.function, job.types, options->stage, stdout);
+	else if (!status)
+		status = show_graph(&job);
+	job_clear(&job);
+	return status;
+}
+
+const struct command show_command = {
+	.name = "show",
+	.operand = "PROGRAM",
+	.summary = "Print a program's graph, or what the backend makes of it.",
+	.option_groups = OPTIONS_PROGRAM | OPTIONS_BACKEND | OPTIONS_SHOW,
+	.run = show,
+};
