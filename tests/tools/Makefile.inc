@@ -8,6 +8,7 @@ tool_tests = \
 	tests/tools/install.bats \
 	tests/tools/manual.bats \
 	tests/tools/outputs.bats \
+	tests/tools/prints.bats \
 	tests/tools/random.bats
 TESTS += $(tool_tests)
 EXTRA_DIST += $(tool_tests) tests/tools/common.bash
