@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* libvitro exports a function that has this mark and a line in core/libvitro.map. */
 #ifdef __cplusplus
 #define VITRO_API extern "C" __attribute__((visibility("default")))
 #else

@@ -43,3 +43,6 @@ tests_core_records_LDADD = $(core_test_ldadd)
 tests_core_settings_LDADD = $(core_test_ldadd)
 tests_core_submits_LDADD = $(core_test_ldadd)
 tests_core_tensors_LDADD = $(core_test_ldadd)
+
+TESTS += tests/core/exports.bats
+EXTRA_DIST += tests/core/exports.bats
