@@ -7,6 +7,8 @@
 
 #include "grad.h"
 
+#define SMALL_PART 4
+
 struct construct {
 	int begin;
 	int middle;
@@ -15,17 +17,24 @@ struct construct {
 	struct node_list outer; /* the active nodes from before it that it uses */
 };
 
+/* Whether it is the same in each iteration of the loop that is being reversed, if any. */
+static bool is_invariant(const struct backward *pass, int node)
+{
+	return node < pass->first || slot_of(pass, node)->level < pass->loop;
+}
+
 /* Any other node is computed again, which costs less than a trip through memory. */
 static bool is_worth_taping(const struct backward *pass, const struct vitro_node *node)
 {
 	enum vitro_op_class class = vitro_op_info(node->op)->op_class;
 
-	if (node->op == VITRO_OP_SLICE)
-		return vitro_type_count(&node->type) <
-		       vitro_type_count(operand_type(pass->graph, node, 0)) / 16;
+	/* A small part is taped in place of the whole, unless the whole needs no tape. */
+	if (node->op == VITRO_OP_SLICE || node->op == VITRO_OP_GATHER)
+		return !is_invariant(pass, node->operands[0]) &&
+		       vitro_type_count(&node->type) <
+			       vitro_type_count(operand_type(pass->graph, node, 0)) / SMALL_PART;
 	return class == VITRO_CLASS_REDUCTION || class == VITRO_CLASS_CONTRACTION ||
-	       (class == VITRO_CLASS_MOVE && node->op != VITRO_OP_PAD &&
-		node->op != VITRO_OP_CONCAT);
+	       node->op == VITRO_OP_SCATTER || node->op == VITRO_OP_SORT;
 }
 
 static vitro_value from_tape(struct backward *pass, int index, struct vitro_type type)
@@ -45,7 +54,7 @@ static vitro_value restored(struct backward *pass, int index)
 	if (node.op == VITRO_OP_CARRY && node.attrs.next == index)
 		return primal_of(pass, node.operands[0]);
 	if (op_is_control(node.op) || node.op == VITRO_OP_INPUT ||
-	    (slot_of(pass, index)->level >= pass->loop && is_worth_taping(pass, &node)))
+	    (!is_invariant(pass, index) && is_worth_taping(pass, &node)))
 		return from_tape(pass, index, node.type);
 	operands = scratch(pass->graph, &pass->arena, node.n_operands, sizeof(*operands));
 	if (!operands)
