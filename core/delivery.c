@@ -270,7 +270,7 @@ int run_end(struct vitro_run *run, int status)
 			ctx, VITRO_ESYSTEM,
 			"backend '%s' is at fault: it did not enter each outer block once",
 			ctx->backend->name);
-	run_free_stacks(run);
+	stacks_empty(probes);
 	performer_drop_operands(&probes->performer);
 	status = pacer_finish(&probes->performer.pacer, ctx, status);
 	while (run->n_begun) {

@@ -82,6 +82,7 @@ struct probes {
 	int n_taps;
 	int *view_chain; /* room for the views between a site and its root */
 	struct performer performer;
+	struct lane **stacks; /* NULL until the first push, as is each of them */
 };
 
 #define probes_allocate(probes, field, count) \
@@ -95,7 +96,6 @@ struct vitro_run {
 	int next; /* the first probe that has not gone out */
 	int status;
 	bool recomputed;
-	struct lane **stacks; /* NULL until the first push, as is each of them */
 };
 
 /* A compiled graph, with room for the results of one launch. */
@@ -249,7 +249,8 @@ int sides_compile(struct specialisation *special);
 int sides_run(struct specialisation *special, struct vitro_run *run);
 
 /* stack.c */
-void run_free_stacks(struct vitro_run *run);
+void stacks_empty(struct probes *probes);
+void stacks_free(struct probes *probes);
 
 /* sites.c */
 int probes_list_stops(struct probes *probes, bool with_ports);

@@ -280,6 +280,7 @@ void probes_clear(struct probes *probes)
 		if (watcher->observer.ops->forget)
 			watcher->observer.ops->forget(watcher->observer.data, watcher->state);
 	}
+	stacks_free(probes);
 	performer_clear(&probes->performer);
 	vitro_arena_clear(&probes->arena);
 }

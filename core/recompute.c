@@ -76,7 +76,7 @@ static int run_side(struct side_program *side, void *const *inputs, struct vitro
 	struct program *program = &side->program;
 	int status;
 
-	run_free_stacks(run);
+	stacks_empty(run->probes);
 	status = program_launch(program, inputs, run);
 	if (status == VITRO_EFAULT && side->graph.outputs.count == 1)
 		status = vitro_deliver(run, side->taps[0], NULL, NULL);

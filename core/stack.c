@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The stacks of one call. */
+/* The stacks of a call. Their memory stays for the next, since fresh pages cost more than pushes. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,20 +49,21 @@ static int fail_to_push(const struct vitro_graph *graph, int node)
 
 int vitro_run_push(struct vitro_run *run, int node, const void *data, const void *mask)
 {
-	const struct vitro_graph *graph = run->probes->graph;
+	struct probes *probes = run->probes;
+	const struct vitro_graph *graph = probes->graph;
 	int number = graph->nodes[node].attrs.stack;
 	const struct stack *stack = &graph->stacks[number];
 	size_t size = stack->item_size;
 
 	if (!size)
 		return 0;
-	if (!run->stacks && !(run->stacks = calloc(graph->n_stacks, sizeof(*run->stacks))))
+	if (!probes->stacks && !(probes->stacks = calloc(graph->n_stacks, sizeof(*probes->stacks))))
 		return fail_to_push(graph, node);
-	if (!run->stacks[number] &&
-	    !(run->stacks[number] = calloc(stack->n_lanes, sizeof(struct lane))))
+	if (!probes->stacks[number] &&
+	    !(probes->stacks[number] = calloc(stack->n_lanes, sizeof(struct lane))))
 		return fail_to_push(graph, node);
 	for (int64_t i = 0; i < stack->n_lanes; i++) {
-		struct lane *lane = &run->stacks[number][i];
+		struct lane *lane = &probes->stacks[number][i];
 
 		if (mask && !((const uint8_t *)mask)[i])
 			continue;
@@ -76,10 +77,11 @@ int vitro_run_push(struct vitro_run *run, int node, const void *data, const void
 
 int vitro_run_pop(struct vitro_run *run, int node, void *data, const void *mask)
 {
-	const struct vitro_graph *graph = run->probes->graph;
+	struct probes *probes = run->probes;
+	const struct vitro_graph *graph = probes->graph;
 	int number = graph->nodes[node].attrs.stack;
 	const struct stack *stack = &graph->stacks[number];
-	struct lane *lanes = run->stacks ? run->stacks[number] : NULL;
+	struct lane *lanes = probes->stacks ? probes->stacks[number] : NULL;
 	size_t size = stack->item_size;
 
 	for (int64_t i = 0; size && i < stack->n_lanes; i++) {
@@ -95,15 +97,23 @@ int vitro_run_pop(struct vitro_run *run, int node, void *data, const void *mask)
 	return 0;
 }
 
-void run_free_stacks(struct vitro_run *run)
+void stacks_empty(struct probes *probes)
 {
-	const struct vitro_graph *graph = run->probes->graph;
+	const struct vitro_graph *graph = probes->graph;
 
-	for (int i = 0; run->stacks && i < graph->n_stacks; i++) {
-		for (int64_t lane = 0; run->stacks[i] && lane < graph->stacks[i].n_lanes; lane++)
-			free(run->stacks[i][lane].data);
-		free(run->stacks[i]);
+	for (int i = 0; probes->stacks && i < graph->n_stacks; i++)
+		for (int64_t lane = 0; probes->stacks[i] && lane < graph->stacks[i].n_lanes; lane++)
+			probes->stacks[i][lane].size = 0;
+}
+
+void stacks_free(struct probes *probes)
+{
+	const struct vitro_graph *graph = probes->graph;
+
+	for (int i = 0; probes->stacks && i < graph->n_stacks; i++) {
+		for (int64_t lane = 0; probes->stacks[i] && lane < graph->stacks[i].n_lanes; lane++)
+			free(probes->stacks[i][lane].data);
+		free(probes->stacks[i]);
 	}
-	free(run->stacks);
-	run->stacks = NULL;
+	free(probes->stacks);
 }
