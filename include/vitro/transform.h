@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Gradients and vmap, on values inside a trace and on whole functions. Those on
- * values report through the graph, and then leave failed values in their results.
+ * Gradients and vmap, on values inside a trace and on whole functions: see vitro_grad(3).
+ * Those on values report through the graph, and then leave failed values in their results.
  */
 #ifndef VITRO_TRANSFORM_H
 #define VITRO_TRANSFORM_H

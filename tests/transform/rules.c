@@ -278,7 +278,7 @@ static void the_cpu_agrees_on_all(void **state)
 	each_example(check_on_cpu);
 }
 
-/* With any argument, it compiles every example, which takes minutes. */
+/* With any argument, it compiles every example, which takes about a minute. */
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
