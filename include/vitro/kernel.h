@@ -57,7 +57,7 @@ struct vitro_insn {
 	bool inner;
 	int phase;
 	bool saved; /* inner, and a later phase uses it: the lowering must keep it */
-	bool side; /* only observers need it, so its fault fails no call */
+	bool side; /* only records need it, so its fault fails no call */
 	bool canonical; /* a store whose NaN bits can show */
 	int tap; /* among the kernel's taps, or -1 */
 	int arg;

@@ -23,7 +23,7 @@ static struct vitro_insn insn_for(const struct item *item, enum vitro_insn_kind 
 		.operands = { NONE, NONE, NONE },
 		.node = NONE,
 		.inner = item->inner,
-		.side = item->stage == VITRO_STAGE_SIDE,
+		.side = !item->vital,
 		.phase = item->phase,
 		.tap = NONE,
 	};

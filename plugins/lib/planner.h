@@ -41,6 +41,7 @@ struct item {
 	int *operands;
 	int node;
 	enum vitro_stage stage;
+	bool vital; /* its fault fails the call */
 	union vitro_scalar fill;
 	int64_t chunk; /* a reduction's first step: its first axis counts chunks */
 	int output; /* the output that it is stored to, or -1 */

@@ -70,6 +70,24 @@ static bool is_probed(struct rewriter *r)
 	return false;
 }
 
+/* Control cannot go on from a spoiled condition or stack, or a check could pass on one. */
+static int find_vital(struct rewriter *r, bool *vital)
+{
+	int status;
+
+	for (int i = 0; i < r->n_nodes; i++) {
+		enum vitro_op op = r->nodes[i].op;
+		bool steers = op == VITRO_OP_TEST || op == VITRO_OP_IF || op == VITRO_OP_PUSH ||
+			      op == VITRO_OP_POP;
+
+		vital[i] = r->uses[i].live || (r->uses[i].needed && steers);
+	}
+	status = vitro_graph_mark_needed(r->p->plan->graph, vital);
+	for (int i = 0; i < r->n_nodes; i++)
+		r->uses[i].vital = vital[i];
+	return status;
+}
+
 static int find_uses(struct rewriter *r)
 {
 	const struct vitro_plan *plan = r->p->plan;
@@ -97,7 +115,7 @@ static int find_uses(struct rewriter *r)
 	if (is_probed(r))
 		mark_visible(r);
 	count_bulky_nodes(r);
-	return status;
+	return status ?: find_vital(r, needed);
 }
 
 static bool takes_taps(const struct item *item)

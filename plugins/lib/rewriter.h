@@ -9,6 +9,7 @@
 struct use {
 	bool live; /* an output needs it */
 	bool needed; /* an output or a tap does */
+	bool vital; /* its fault fails the call */
 	bool visible;
 	bool printed;
 	bool watched; /* a marker whose block a tap names */

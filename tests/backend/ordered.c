@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Scans, sorts and scatters at sizes that take other paths, and loops that must keep their values. */
+#include <string.h>
+
 #include "program.h"
 
 struct line {
@@ -128,6 +130,51 @@ static void test_a_chaotic_loop_has_the_same_bits_however_it_is_run(void **state
 	CHECK(build_scalar_maths, .seed = VITRO_F64, .can_print = true);
 }
 
+/* x[i] for i up to 5, of 4 elements: only printed, or in a check that any element would pass. */
+static void build_overrun(struct program *p)
+{
+	vitro_value x = input(p, p->seed % 2 ? TYPE(VITRO_F32, 4, 3) : TYPE(VITRO_F32, 4));
+	vitro_value i = number(p, 0), element;
+
+	vitro_while_begin(p->graph, &i, 1, &i);
+	vitro_while_test(vitro_binary(VITRO_OP_LT, i, number(p, 6)));
+	element = vitro_reduce(VITRO_OP_MAX, vitro_take(x, i, 0), p->seed % 2);
+	element = vitro_reshape(element, 0, NULL);
+	if (p->seed / 2)
+		vitro_check(vitro_binary(VITRO_OP_LT, element, vitro_literal(element, 9)), "large");
+	else
+		vitro_print("{}", element);
+	i = vitro_binary(VITRO_OP_ADD, i, number(p, 1));
+	vitro_while_end(p->graph, &i, &i);
+	output(p, i);
+}
+
+static int count_faults(void *data, const char *text, size_t length)
+{
+	*(int *)data += strstr(text, "out of range") != NULL;
+	return 0;
+}
+
+static void test_a_fault_spoils_a_print_and_fails_a_check(void **state)
+{
+	for (int seed = 0; seed < 4; seed++) {
+		struct program p = { build_overrun, .seed = seed };
+		struct vitro_context *ctx = vitro_context_new();
+		struct vitro_function *function = program_function(&p, ctx);
+		struct vitro_tensor *result = NULL;
+		int faults = 0;
+
+		vitro_set_print_sink(ctx, count_faults, &faults);
+		assert_int_equal(vitro_call(function, p.inputs, &result),
+				 seed / 2 ? VITRO_EFAULT : 0);
+		assert_int_equal(faults, seed / 2 ? 0 : 2);
+		vitro_tensor_unref(result);
+		program_clear(&p);
+		vitro_function_free(function);
+		vitro_context_free(ctx);
+	}
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -135,6 +182,7 @@ int main(void)
 		cmocka_unit_test(test_scatters_apply_in_order),
 		cmocka_unit_test(test_carries_that_read_each_other),
 		cmocka_unit_test(test_a_chaotic_loop_has_the_same_bits_however_it_is_run),
+		cmocka_unit_test(test_a_fault_spoils_a_print_and_fails_a_check),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL) != 0;
