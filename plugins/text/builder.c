@@ -32,9 +32,12 @@ static void write_failure(FILE *out, const struct builder *builder, struct place
 	fprintf(out, "%.*s\n%s%s", (int)(notes - cause), cause, source_excerpt(source, place).text,
 		notes);
 	for (int i = 0; frame && frame->caller && i < MAX_CALLERS_SHOWN; i++) {
-		fputc('\n', out);
-		write_place(out, source, frame->called_at);
-		fprintf(out, "note: in this call of '%s'", frame->function->name);
+		if (frame->called_at.offset != place.offset) {
+			fputc('\n', out);
+			write_place(out, source, frame->called_at);
+			fprintf(out, "note: in this call of '%s'", frame->function->name);
+		}
+		place = frame->called_at;
 		frame = frame->caller;
 	}
 }

@@ -96,6 +96,8 @@ struct item result_at(struct item results, int index);
 /* "f32{2}", "a string" and the like. */
 struct vitro_type_name describe(struct item item);
 
+bool is_literal(struct builder *builder, struct item item);
+
 /* Each of these fails at the item's place where it is something else. */
 bool is_single(struct builder *builder, struct item item);
 bool is_data(struct builder *builder, struct item item);

@@ -53,14 +53,14 @@ bool bind_arguments(struct builder *builder, const struct callable *callee, cons
 	return !builder->failed;
 }
 
-/* A weak value takes the declared element type, unless it would lose its fraction. */
+/* A literal or a weak value takes the declared element type, unless it would lose its fraction. */
 static vitro_value settle(struct builder *builder, struct item item, enum vitro_dtype dtype)
 {
 	vitro_value value = to_value(builder, item);
 	enum vitro_kind from = vitro_dtype_kind(vitro_value_type(value).dtype);
 	struct item args[] = { item, dtype_item(dtype) };
 
-	if (!value.weak || dtype == VITRO_BOOL ||
+	if ((!value.weak && !is_literal(builder, item)) || dtype == VITRO_BOOL ||
 	    (from == VITRO_KIND_FLOAT && vitro_dtype_kind(dtype) != from))
 		return value;
 	return operate(builder, "array", &(struct call){ item.place, args, 2 }).arg.value;

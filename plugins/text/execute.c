@@ -2,9 +2,6 @@
 /* Statements. */
 #include "builder.h"
 
-/* A list with more numbers is surely no shape, and is kept as a tensor. */
-#define MAX_LITERAL_LIST 64
-
 static struct item evaluate_values(struct builder *builder, const struct statement *statement)
 {
 	struct expr list = { EXPR_LIST, statement->place, .items = statement->values,
@@ -16,34 +13,12 @@ static struct item evaluate_values(struct builder *builder, const struct stateme
 			      .arg.list = { evaluate_items(builder, &list, 0), list.n_items } };
 }
 
-/* Whether @arg is numbers alone, in the shape of @model. */
-static bool is_array(struct vitro_arg arg, struct vitro_arg model, int rank)
-{
-	const struct vitro_arg *items = arg.list.items, *first = model.list.items;
-
-	if (arg.kind != VITRO_ARG_LIST || model.kind != VITRO_ARG_LIST)
-		return is_number(arg) && is_number(model) && arg.kind != VITRO_ARG_UINT;
-	if (arg.list.count != model.list.count || rank == VITRO_MAX_RANK)
-		return false;
-	for (int i = 0; i < arg.list.count; i++)
-		if (!is_array(items[i], *first, rank + 1))
-			return false;
-	return true;
-}
-
 /* A literal stays one. It gets a node too, for probes to find by its name. */
 void assign(struct builder *builder, const struct variable *variable, struct item item)
 {
-	bool is_value = item.arg.kind == VITRO_ARG_VALUE;
-
-	if (is_value ||
-	    (spend(builder, item.place, item.weight) && is_array(item.arg, item.arg, 0))) {
-		vitro_value named = vitro_name_at(origin_place(builder, variable->place),
-						  to_value(builder, item), variable->symbol->name);
-
-		if (is_value || item.weight > MAX_LITERAL_LIST)
-			item = data_item(vitro_arg_value(named));
-	}
+	if (item.arg.kind == VITRO_ARG_VALUE || is_literal(builder, item))
+		vitro_name_at(origin_place(builder, variable->place), to_value(builder, item),
+			      variable->symbol->name);
 	if (sound(builder, variable->place))
 		builder->frame->variables[variable->slot] = item;
 }

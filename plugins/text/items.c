@@ -97,6 +97,27 @@ bool is_data(struct builder *builder, struct item item)
 	return spend(builder, item.place, item.weight);
 }
 
+/* Whether @arg is numbers alone, in the shape of @model. */
+static bool is_like(struct vitro_arg arg, struct vitro_arg model, int rank)
+{
+	const struct vitro_arg *items = arg.list.items, *first = model.list.items;
+
+	if (arg.kind != VITRO_ARG_LIST || model.kind != VITRO_ARG_LIST)
+		return is_number(arg) && is_number(model) && arg.kind != VITRO_ARG_UINT;
+	if (arg.list.count != model.list.count || rank == VITRO_MAX_RANK)
+		return false;
+	for (int i = 0; i < arg.list.count; i++)
+		if (!is_like(items[i], *first, rank + 1))
+			return false;
+	return true;
+}
+
+/* A number, or a list of them that makes an array. */
+bool is_literal(struct builder *builder, struct item item)
+{
+	return spend(builder, item.place, item.weight) && is_like(item.arg, item.arg, 0);
+}
+
 vitro_value to_value(struct builder *builder, struct item item)
 {
 	vitro_value value = { builder->graph, -1 };

@@ -121,7 +121,7 @@ static void add_differentiated(struct application *application, int position)
 	struct item *arg = &application->call.args[position];
 	vitro_value value = to_value(builder, *arg);
 
-	if (arg->arg.kind != VITRO_ARG_VALUE && value.weak &&
+	if (is_literal(builder, *arg) &&
 	    vitro_dtype_kind(vitro_value_type(value).dtype) != VITRO_KIND_FLOAT)
 		value = operate(builder, "astype",
 				&(struct call){ arg->place,

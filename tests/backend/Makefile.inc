@@ -9,7 +9,8 @@ tests_backend_libprogram_la_SOURCES = \
 	tests/backend/growth.h \
 	tests/backend/meaning.c \
 	tests/backend/program.c \
-	tests/backend/program.h
+	tests/backend/program.h \
+	tests/backend/random-graph.c
 backend_test_ldadd = tests/backend/libprogram.la $(test_ldadd)
 
 backend_tests = \

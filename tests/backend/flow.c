@@ -110,7 +110,7 @@ static void grow_loop(struct growth *g)
 	for (int i = 0; i < count; i++)
 		keep(g, carried[i]);
 	if (one_in(g->p, 4))
-		grow_body(g);
+		(g->differentiated ? grow : grow_body)(g);
 	vitro_while_test(vitro_binary(VITRO_OP_LT, carried[0], turns));
 	pushed[0] = carried[1];
 	if (stack >= 0)

@@ -11,6 +11,7 @@ struct growth {
 	bool exact; /* only ops that every backend must round alike */
 	bool scalars; /* only values of rank 0, whose loops may become native ones */
 	bool ordered; /* scatters, scans and sorts too */
+	bool differentiated; /* so a loop's condition has no control flow */
 	int depth; /* of loops and branches */
 	int count;
 	vitro_value values[VALUE_LIMIT]; /* that are in scope */

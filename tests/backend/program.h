@@ -62,6 +62,9 @@ vitro_value input_or_constant(struct program *p, struct vitro_type type);
 vitro_value named(vitro_value value);
 void output(struct program *p, vitro_value value);
 
+/* random-graph.c: a build(). Where it can print, it has loops, branches and gradients too. */
+void build_random(struct program *p);
+
 /* Build it once, to make p->inputs, and return it as a function of them. */
 struct vitro_function *program_function(struct program *p, struct vitro_context *ctx);
 void program_clear(struct program *p);
