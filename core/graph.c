@@ -8,6 +8,12 @@
 /* Enough for any shape computation, and too little for reading it to cost anything. */
 #define MAX_FOLDED_ELEMENTS 64
 
+struct adopted {
+	struct adopted *next;
+	void *data;
+	void (*release)(void *data);
+};
+
 struct vitro_graph *vitro_graph_new(struct vitro_context *ctx)
 {
 	struct vitro_graph *graph = calloc(1, sizeof(*graph));
@@ -25,10 +31,25 @@ struct vitro_graph *vitro_graph_new(struct vitro_context *ctx)
 	return graph;
 }
 
+bool vitro_graph_adopt(struct vitro_graph *graph, void *data, void (*release)(void *data))
+{
+	struct adopted *adopted = vitro_arena_alloc(&graph->arena, 1, sizeof(*adopted));
+
+	if (!adopted) {
+		graph_fail_memory(graph);
+		return false;
+	}
+	*adopted = (struct adopted){ graph->adopted, data, release };
+	graph->adopted = adopted;
+	return true;
+}
+
 void vitro_graph_free(struct vitro_graph *graph)
 {
 	if (!graph)
 		return;
+	for (const struct adopted *adopted = graph->adopted; adopted; adopted = adopted->next)
+		adopted->release(adopted->data);
 	for (int i = 0; i < graph->n_nodes; i++)
 		if (graph->nodes[i].op == VITRO_OP_CONSTANT)
 			vitro_tensor_unref(graph->nodes[i].attrs.constant);

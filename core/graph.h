@@ -89,6 +89,7 @@ struct vitro_graph {
 	int n_rule_places;
 	int rule_places_capacity;
 
+	struct adopted *adopted;
 	const struct call_frame *frame; /* the innermost body that is being traced */
 };
 

@@ -178,6 +178,10 @@ VITRO_API struct vitro_graph *vitro_graph_new(struct vitro_context *ctx);
 VITRO_API void vitro_graph_free(struct vitro_graph *graph);
 VITRO_API struct vitro_context *vitro_graph_context(const struct vitro_graph *graph);
 
+/* Have @release called with @data as the graph is freed. On failure it is not, and this is false. */
+VITRO_API bool vitro_graph_adopt(struct vitro_graph *graph, void *data,
+				 void (*release)(void *data));
+
 /* The first failure sticks, message and all, so that a builder checks once. */
 VITRO_API int vitro_graph_status(const struct vitro_graph *graph);
 VITRO_API vitro_value vitro_graph_fail(struct vitro_graph *graph, int status, const char *format,

@@ -44,7 +44,7 @@ static struct attachment *attach(struct unit *unit, const char *file)
 	return unit->attachments = attachment;
 }
 
-struct vitro_tensor *attachment_tensor(struct unit *unit, const char *file, const char *name)
+static struct vitro_tensor *find_tensor(struct unit *unit, const char *file, const char *name)
 {
 	struct attachment *attachment = unit->attachments;
 	const struct vitro_tensor_list *list;
@@ -71,6 +71,16 @@ struct vitro_tensor *attachment_tensor(struct unit *unit, const char *file, cons
 		vitro_fail(unit->source.ctx, VITRO_EINVAL,
 			   "'%s' holds %d tensors; name one after the file", file, list->count);
 	return NULL;
+}
+
+struct vitro_tensor *attachment_tensor(struct unit *unit, const char *file, const char *name)
+{
+	struct vitro_tensor *tensor;
+
+	pthread_mutex_lock(&unit->lock);
+	tensor = find_tensor(unit, file, name);
+	pthread_mutex_unlock(&unit->lock);
+	return tensor;
 }
 
 void attachments_clear(struct unit *unit)

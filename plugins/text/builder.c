@@ -90,14 +90,20 @@ struct item fail_memory(struct builder *builder, struct place place)
 	return fail_as_context(builder, place);
 }
 
+int count_nodes(const struct vitro_graph *graph)
+{
+	int count;
+
+	vitro_graph_nodes(graph, &count);
+	return count;
+}
+
 bool spend(struct builder *builder, struct place place, int64_t steps)
 {
 	long long limit = FREE_STEPS + STEPS_PER_EXPRESSION * builder->unit->size;
-	int n_nodes;
 
-	vitro_graph_nodes(builder->graph, &n_nodes);
 	builder->steps += steps;
-	if (builder->steps + n_nodes > limit)
+	if (builder->steps + count_nodes(builder->graph) > limit)
 		fail(builder, place,
 		     "the program expands to more than %lld steps; a while loop is built only once",
 		     limit);

@@ -60,9 +60,10 @@ struct builder {
 	struct vitro_graph *graph;
 	struct vitro_arena arena;
 	struct frame *frame;
-	const vitro_value *placeholders;
-	int64_t steps;
+	vitro_value *placeholders;
+	int64_t steps; /* less the nodes that the graph began with */
 	int nesting;
+	bool has_rules; /* of custom gradients */
 	bool failed; /* and the message has its place */
 };
 
@@ -74,6 +75,8 @@ struct item fail(struct builder *builder, struct place place, const char *format
 	VITRO_PRINTF(3, 4);
 struct item fail_memory(struct builder *builder, struct place place);
 struct item fail_as_context(struct builder *builder, struct place place);
+
+int count_nodes(const struct vitro_graph *graph);
 
 /* Count work against the limit. A step in is followed by a step out, if it succeeds. */
 bool spend(struct builder *builder, struct place place, int64_t steps);

@@ -177,24 +177,50 @@ bool take_results(struct builder *builder, const struct callable *callee, struct
 	return !builder->failed;
 }
 
-void unit_build(struct vitro_graph *graph, const vitro_value *in, vitro_value *out, void *data)
+static void run_main(struct builder *builder, const vitro_value *in, vitro_value *out)
 {
-	struct unit *unit = vitro_container_of(data, struct unit, program);
-	const struct function *main = unit->main;
-	struct builder builder = { unit, graph, .placeholders = in + main->n_parameters };
+	const struct function *main = builder->unit->main;
+	int n_placeholders = builder->unit->n_placeholders;
 	struct call call = { main->place, .n_args = main->n_parameters };
 	struct callable callee = callable_of(main);
+	struct item results;
 
-	call.args = scratch(&builder, main->place, call.n_args, sizeof(*call.args));
-	for (int i = 0; call.args && i < call.n_args; i++) {
+	call.args = scratch(builder, main->place, call.n_args, sizeof(*call.args));
+	builder->placeholders = scratch(builder, main->place, n_placeholders, sizeof(*in));
+	if (!call.args || !builder->placeholders)
+		return;
+	for (int i = 0; i < call.n_args; i++) {
 		call.args[i] = data_item(vitro_arg_value(in[i]));
 		call.args[i].place = main->parameters[i].variable.place;
 	}
-	if (call.args) {
-		struct item results = call_function(&builder, &callee, &call);
+	for (int i = 0; i < n_placeholders; i++)
+		builder->placeholders[i] = in[call.n_args + i];
+	results = call_function(builder, &callee, &call);
+	results.place = results.place.line ? results.place : main->place;
+	take_results(builder, &callee, results, out);
+}
 
-		results.place = results.place.line ? results.place : main->place;
-		take_results(&builder, &callee, results, out);
+static void free_builder(void *data)
+{
+	struct builder *builder = data;
+
+	vitro_arena_clear(&builder->arena);
+	free(builder);
+}
+
+void unit_build(struct vitro_graph *graph, const vitro_value *in, vitro_value *out, void *data)
+{
+	struct builder *builder = malloc(sizeof(*builder));
+
+	if (!builder) {
+		vitro_graph_fail(graph, VITRO_ENOMEM, "out of memory");
+		return;
 	}
-	vitro_arena_clear(&builder.arena);
+	*builder = (struct builder){ vitro_container_of(data, struct unit, program), graph };
+	builder->steps = -count_nodes(graph);
+	run_main(builder, in, out);
+
+	/* Whoever called the program may yet differentiate it, and that traces its rules. */
+	if (!builder->has_rules || !vitro_graph_adopt(graph, builder, free_builder))
+		free_builder(builder);
 }

@@ -294,5 +294,10 @@ struct item build_listing(struct builder *builder)
 	end_group(&replay);
 	end_node(&replay);
 	outputs = values_of(&replay, listing->end, listing->outputs, listing->n_outputs);
+	for (int i = 0; outputs && i < listing->n_outputs; i++) {
+		/* It fails for one that lies within a loop or a branch. */
+		vitro_arg_to_value(builder->graph, vitro_arg_value(outputs[i]));
+		sound(builder, listing->outputs[i].value.place);
+	}
 	return outputs ? results_item(builder, listing->end, outputs, listing->n_outputs) : nothing;
 }

@@ -11,6 +11,7 @@ static void close_unit(struct vitro_program *program)
 	struct unit *unit = vitro_container_of(program, struct unit, program);
 
 	attachments_clear(unit);
+	pthread_mutex_destroy(&unit->lock);
 	vitro_tensor_list_clear(&unit->constants);
 	vitro_arena_clear(&unit->arena);
 	free(unit->source.text);
@@ -26,6 +27,7 @@ static struct vitro_program *open_unit(struct source source, const char *data, s
 		return NULL;
 	}
 	unit->program = (struct vitro_program){ .body = unit_build, .close = close_unit };
+	unit->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	unit->source = source;
 	unit->source.name = vitro_arena_strndup(&unit->arena, source.name, strlen(source.name));
 	if (!unit->source.name)

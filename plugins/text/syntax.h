@@ -3,6 +3,8 @@
 #ifndef TEXT_SYNTAX_H
 #define TEXT_SYNTAX_H
 
+#include <pthread.h>
+
 #include "source.h"
 #include "symbols.h"
 
@@ -149,6 +151,9 @@ struct unit {
 	int n_placeholders;
 
 	struct vitro_tensor_list constants;
+
+	pthread_mutex_t
+		lock; /* of what follows: callers in several threads may each inline the program */
 	struct attachment *attachments;
 };
 

@@ -288,6 +288,7 @@ static struct item call_custom_gradient(struct builder *builder, const struct ca
 	trace_inner(builder->graph, application.in, application.out, &application);
 	if (builder->failed)
 		return nothing;
+	builder->has_rules = true;
 	vitro_custom_gradient(application.in, rule->n_inputs, application.out, rule->n_outputs,
 			      trace_rule, rule);
 	return results_item(builder, call->place, application.out, self->n_results);

@@ -5,7 +5,7 @@
 load common
 
 @test "check needs no backend, and makes no tensor" {
-	VITRO_BACKEND=none
+	export VITRO_BACKEND=none
 	same "$(vitro check tiny.onnx)" 'probabilities: f32{1,10}'
 	has_type 'sum(f64{1000000,1000000} @ f64{1000000,7}, axis=0)' 'f64{7}'
 }

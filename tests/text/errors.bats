@@ -71,6 +71,7 @@ load common
 	refuses 'graph g() { y: u8{99999999999} = constant([1]) }' '*99999999999 elements, not 1'
 	refuses 'graph g(x: f32{2}) { y: i64{2} = sort(x) }' "*sort needs 'axis='"
 	refuses 'graph g(c: bool{}) { if(c) }' "1:22: error: this has no 'end'"
+	refuses 'graph g(c: bool{}) { if(c); y: bool{} = not(c); end; return y }' '1:61: error: *outside the branch*'
 	vitro show -e 'func rule(x, y, g) { return g }; custom_gradient(sin, rule)(f32{})' >lost.vt
 	echo 'grad(main)(1.0)' >>lost.vt
 	run -3 vitro check lost.vt

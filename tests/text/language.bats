@@ -97,7 +97,7 @@ load common
 }
 
 @test "the examples work, on the cpu" {
-	VITRO_BACKEND=cpu
+	export VITRO_BACKEND=cpu
 	same "$(query '.data | map(. * 1000 | round)' run "$examples/newton.vt" -i 'a=[4, 100]')" \
 		'[2000,10000] [250,50]'
 	same "$(query '.data // empty | map(round)' run "$examples/mlp.vt")" '[0,1,1,0]'

@@ -18,7 +18,7 @@
 #define ROOM 400000
 #define MAX_PIECE 200
 
-static long n_seeds = 1000, first_seed = 1;
+static long n_seeds = 2000, first_seed = 1;
 
 static const char *const words[] = {
 	"(",

@@ -347,6 +347,24 @@ static void test_text_is_traced_once(void **state)
 	vitro_context_free(ctx);
 }
 
+static void test_a_rule_outlasts_the_program_that_made_it(void **state)
+{
+	struct vitro_context *ctx = context_on("ref");
+	struct vitro_function *f = vitro_load_source(
+		ctx, "vt", "f",
+		"func rule(x, y, g) { return 7 * g }; custom_gradient(sin, rule)(x)");
+	struct vitro_function *gradient = vitro_grad(f, NULL, 1);
+	struct vitro_tensor *x = vitro_tensor_scalar(ctx, 1.0F), *y;
+
+	assert_succeeds(ctx, !vitro_call(gradient, &x, &y));
+	assert_true(vitro_tensor_item(y, 0) == 7);
+	vitro_tensor_unref(x);
+	vitro_tensor_unref(y);
+	vitro_function_free(gradient);
+	vitro_function_free(f);
+	vitro_context_free(ctx);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -356,6 +374,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(test_awkward_names_and_exact_floats),
 		cmocka_unit_test(test_a_callback_is_refused),
 		cmocka_unit_test(test_text_is_traced_once),
+		cmocka_unit_test(test_a_rule_outlasts_the_program_that_made_it),
 	};
 
 	n_seeds = argc > 1 ? strtol(argv[1], NULL, 10) : n_seeds;
