@@ -199,7 +199,7 @@ void reverse_elementwise(const struct step *step)
 		step_credit(step, 0, plus(half, half));
 		return;
 	}
-	for (int i = 0; i < node->n_operands; i++)
+	for (int i = 0; i < VITRO_ARRAY_SIZE(partials[0]); i++)
 		if (partials[node->op][i] && step_wants(step, i))
 			step_credit(step, i, partials[node->op][i](p));
 }
