@@ -36,6 +36,7 @@ core_libvitro_la_SOURCES = \
 	core/function.h \
 	core/grad-activity.c \
 	core/grad-control.c \
+	core/grad-conv.c \
 	core/grad-elementwise.c \
 	core/grad-matmul.c \
 	core/grad-move.c \

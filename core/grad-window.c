@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The gradients of windows and convolutions. */
+/* The gradients of windows. */
 #include <math.h>
 
 #include "grad.h"
@@ -8,7 +8,7 @@
  * Sets the high padding of @window, so that it has @positions over @x. A window
  * cannot crop, so on an axis that needs it, @x itself is padded or cropped.
  */
-static vitro_value fitted(vitro_value x, struct vitro_window *window, const int64_t *positions)
+vitro_value fitted(vitro_value x, struct vitro_window *window, const int64_t *positions)
 {
 	int64_t low[VITRO_MAX_RANK] = { 0 }, high[VITRO_MAX_RANK] = { 0 };
 	struct vitro_type type = vitro_value_type(x);
@@ -127,63 +127,4 @@ void reverse_window(const struct step *step)
 			    vitro_window(VITRO_OP_ADD, spread_cotangent(step, &window), &window));
 	else
 		step_credit(step, 0, reverse_by_taps(step));
-}
-
-/* {A, B, C, D...} of @x, whose first two axes are split into these three. */
-static vitro_value split_in_three(vitro_value x, int64_t a, int64_t b, int64_t c)
-{
-	struct vitro_type type = vitro_value_type(x), split = { .rank = type.rank + 1 };
-
-	split.shape[0] = a;
-	split.shape[1] = b;
-	split.shape[2] = c;
-	for (int axis = 2; axis < type.rank; axis++)
-		split.shape[axis + 1] = type.shape[axis];
-	return shaped_like(x, &split);
-}
-
-static vitro_value reverse_conv_input(const struct step *step, int64_t groups)
-{
-	struct vitro_window window = step->node.attrs.conv.shape;
-	struct vitro_type type = step_type(step, 1);
-	int64_t filters = type.shape[0] / groups, channels = type.shape[1];
-	vitro_value weights = flipped(step_operand(step, 1), ~3U);
-
-	weights = move_axis(split_in_three(weights, groups, filters, channels), 2, 1);
-	type.shape[0] = groups * channels;
-	type.shape[1] = filters;
-	weights = shaped_like(weights, &type);
-	return vitro_conv(spread_cotangent(step, &window), weights, &window, groups);
-}
-
-/* The batch becomes the channels, the cotangent the weights, and stride and dilation trade places. */
-static vitro_value reverse_conv_weights(const struct step *step, int64_t groups)
-{
-	struct vitro_window forward = step->node.attrs.conv.shape, window = forward;
-	struct vitro_type type = step_type(step, 0);
-	int64_t batch = type.shape[0], channels = type.shape[1] / groups;
-	vitro_value x = split_in_three(step_operand(step, 0), batch, groups, channels);
-
-	x = vitro_transpose(x, (int[VITRO_MAX_RANK]){ 2, 1, 0, 3, 4, 5, 6 });
-	type.shape[0] = channels;
-	type.shape[1] = groups * batch;
-	for (int i = 0; i < window.rank; i++) {
-		window.size[i] = step->node.type.shape[2 + i];
-		window.stride[i] = forward.dilation[i];
-		window.dilation[i] = forward.stride[i];
-	}
-	x = fitted(shaped_like(x, &type), &window, forward.size);
-	return move_axis(vitro_conv(x, move_axis(step->cotangent, 1, 0), &window, groups), 1, 0);
-}
-
-void reverse_conv(const struct step *step)
-{
-	struct vitro_type input = step_type(step, 0);
-
-	if (!vitro_type_count(&input))
-		return;
-	if (step_wants(step, 0))
-		step_credit(step, 0, reverse_conv_input(step, step->node.attrs.conv.groups));
-	if (step_wants(step, 1))
-		step_credit(step, 1, reverse_conv_weights(step, step->node.attrs.conv.groups));
 }

@@ -132,7 +132,10 @@ void reverse_reduce(const struct step *step);
 void reverse_scan(const struct step *step);
 
 /* grad-window.c */
+vitro_value fitted(vitro_value x, struct vitro_window *window, const int64_t *positions);
 void reverse_window(const struct step *step);
+
+/* grad-conv.c */
 void reverse_conv(const struct step *step);
 
 /* grad-matmul.c */

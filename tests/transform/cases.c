@@ -127,6 +127,7 @@ static vitro_value custom_product(vitro_value a, vitro_value b)
 	EXAMPLE(matmul_empty, "f64{2,0};f64{0,3}", vitro_matmul(X, Y)) \
 	EXAMPLE(conv, "f64{2,2,3,3};f64{2,2,2,2}", vitro_conv(X, Y, 1, "same")) \
 	EXAMPLE(conv_awkward, "f64{2,4,5,4};f64{6,2,2,3}", (vitro_conv)(X, Y, &awkward, 2)) \
+	EXAMPLE(conv_strided, "f64{1,2,5,6};f64{2,1,3,3}", vitro_conv(X, Y, 2, 1, 1, 2)) \
 	EXAMPLE(conv_depthwise, "f64{1,3,8};f64{3,1,2}", vitro_conv(X, Y, 4, 0, 1, 3)) \
 	EXAMPLE(conv_of_padding, "f64{1,1,3};f64{2,1,2}", (vitro_conv)(X, Y, &mostly_padding, 1)) \
 	EXAMPLE(softmax, "f64{2,3,2}", vitro_softmax(X, 1)) \

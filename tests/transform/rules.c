@@ -45,6 +45,38 @@ static void third_derivatives(void **state)
 	}
 }
 
+struct geometry {
+	struct vitro_window window;
+	int groups; /* 0 for a window */
+};
+
+BODY(slide)
+{
+	const struct geometry *g = data;
+
+	out[0] = g->groups ? (vitro_conv)(in[0], in[1], &g->window, g->groups) :
+			     vitro_window(VITRO_OP_ADD, in[0], &g->window);
+}
+
+/* Each digit of the number chooses one parameter. */
+static void every_small_geometry(void **state)
+{
+	for (int number = 0; number < 4 * 4 * 2 * 3 * 2 * 2; number++) {
+		struct geometry g = { { 1 }, number % 2 };
+		const struct vitro_closure f = { slide, &g, 2, 1 };
+		char inputs[64];
+		int rest = number / 2;
+
+		g.window.size[0] = 1 + rest % 4;
+		g.window.stride[0] = 1 + rest / 4 % 4;
+		g.window.dilation[0] = 1 + rest / 16 % 2;
+		g.window.low[0] = rest / 32 % 3 * 2L;
+		g.window.high[0] = rest / 96 * 3L;
+		snprintf(inputs, sizeof(inputs), "f64{1,1,7};f64{2,1,%d}", (int)g.window.size[0]);
+		check_differences(inputs, &f, draw(inputs));
+	}
+}
+
 /* For each op, and each combiner where it has one. */
 static bool used[VITRO_OP_COUNT][VITRO_OP_COUNT + 1];
 
@@ -257,10 +289,13 @@ static void the_cpu_agrees(void **state)
 		const char *name;
 		int depth;
 	} sample[] = {
-		{ "slice", 1 },	     { "scatter_set", 1 },  { "cumprod", 1 },
-		{ "window_max", 1 }, { "conv_awkward", 1 }, { "matmul_crossed", 1 },
-		{ "layer_norm", 1 }, { "long_nested", 1 },  { "full_recurrence", 1 },
-		{ "recurrence", 2 }, { "branch", 2 },	    { "loop", 3 },
+		{ "slice", 1 },		 { "conv_strided", 1 },
+		{ "scatter_set", 1 },	 { "cumprod", 1 },
+		{ "window_max", 1 },	 { "conv_awkward", 1 },
+		{ "matmul_crossed", 1 }, { "layer_norm", 1 },
+		{ "long_nested", 1 },	 { "full_recurrence", 1 },
+		{ "recurrence", 2 },	 { "branch", 2 },
+		{ "loop", 3 },
 	};
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(sample); i++)
@@ -285,7 +320,8 @@ int main(int argc, char **argv)
 		TEST(every_primitive_has_an_example),
 		TEST(first_derivatives),
 		TEST(second_derivatives),
-		TEST(third_derivatives),
+		ON_REF(third_derivatives),
+		ON_REF(every_small_geometry),
 		TEST(vmap_matches_a_loop),
 		TEST(vmap_of_grad_matches_a_loop),
 		TEST(grad_of_vmap_matches_differences),
