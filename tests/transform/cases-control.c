@@ -44,12 +44,10 @@ BODY(loop_of_carries)
 	out[0] = vitro_add(state[0], state[2]);
 }
 
-/* Past the last row, an element that did not sit out would fault, twice over. */
 static void recur(vitro_value i, vitro_value *state, void *data)
 {
 	vitro_value mixed = vitro_matmul(IN(1), state[0]);
 
-	mixed = vitro_add(mixed, vitro_floor_div(6, vitro_sub(3, i)));
 	state[0] = vitro_sin(vitro_add(mixed, vitro_index(IN(0), i)));
 	state[1] = vitro_index_set(state[1], state[0], i);
 }
@@ -115,6 +113,29 @@ BODY(nested)
 
 	vitro_fori(0, in[2], grow_or_halve, state, 2, (void *)in);
 	out[0] = state[1];
+}
+
+static void grow_once(vitro_value i, vitro_value *state, void *data)
+{
+	grow(state, data);
+}
+
+STEP(nudge)
+{
+	state[0] = vitro_add(state[0], vitro_div(vitro_sin(vitro_sum(state[0])), 4));
+}
+
+STEP(grow_twice)
+{
+	vitro_if(vitro_lt(IN(1), 2), nudge, NULL, state, 1, data);
+	vitro_fori(0, 2, grow_once, state, 1, data);
+}
+
+/* Under vmap the branch and the inner loop can be the same for all, but not all may use their tapes. */
+BODY(fixed_in_varying)
+{
+	out[0] = vitro_mul(in[0], 4);
+	vitro_while(is_small, grow_twice, out, 1, (void *)in);
 }
 
 BODY(body_uses_condition)
@@ -193,6 +214,7 @@ const struct example control_examples[] = {
 	{ "branch_of_products", branch_of_products, "f64{};f64{2,3}+;f64{3}" },
 	{ "nested", nested, "f64{2};f64{};i32{}<5" },
 	{ "long_nested", nested, "f64{2};f64{};i32{} 4" },
+	{ "fixed_in_varying", fixed_in_varying, "f64{2};f64{}" },
 	{ "body_uses_condition", body_uses_condition, "f64{2}+" },
 	{ "stacks", stacks, "f64{3,2};i32{3}<2" },
 	{ "custom_in_loop", custom_in_loop, "f64{2}+;i32{}<4" },

@@ -124,7 +124,7 @@ BODY(guarded_division)
 	out[0] = state[0];
 }
 
-static void only_a_running_element_faults(void **state)
+static void an_arm_that_none_takes_cannot_fault(void **state)
 {
 	struct vitro_function *mapped =
 		vitro_vmap(function_of(guarded_division, 2, 1), (int[]){ 0, VITRO_UNMAPPED }, NULL);
@@ -134,6 +134,36 @@ static void only_a_running_element_faults(void **state)
 	assert_failure(vitro_call(mapped, draw("i32{2} -1 1;i32{} 0").items, &result), VITRO_EFAULT,
 		       "floor_div");
 	vitro_function_free(mapped);
+}
+
+/* With an index of 2, each step would fault. */
+static void look_up(vitro_value *state, void *data)
+{
+	vitro_value quotient = vitro_floor_div(6, vitro_sub(2, state[0]));
+	vitro_value table = vitro_index_add(state[1], quotient, state[0]);
+
+	state[0] = vitro_index(table, state[0]);
+}
+
+BODY(guarded_lookup)
+{
+	vitro_value state[] = { in[0], in[1] };
+
+	vitro_if(vitro_lt(in[0], 2), look_up, NULL, state, 2, NULL);
+	out[0] = state[0];
+}
+
+static void an_element_that_sits_out_cannot_fault(void **state)
+{
+	const struct vitro_closure f = { guarded_lookup, NULL, 2, 1 };
+	const struct mapped mapped = { &f, { 0, VITRO_UNMAPPED } };
+	const struct vitro_closure whole = vmap_of(&mapped);
+
+	for (int on_cpu = 0; on_cpu < 2; on_cpu++) {
+		use_backend(on_cpu ? "cpu" : "ref");
+		assert_tensor(run(&whole, draw("i32{3} 0 2 1;i32{2} 10 20")).items[0],
+			      "i32{3} 13 2 26");
+	}
 }
 
 static vitro_value scaled(const char *a, const char *b, const int *in_axes, const int *out_axes)
@@ -168,7 +198,8 @@ int main(void)
 		ON_REF(an_empty_batch_gives_empty_results),
 		ON_REF(effects_fire_for_each_running_element),
 		ON_REF(gradients_print_for_each_element_in_either_order),
-		ON_REF(only_a_running_element_faults),
+		ON_REF(an_arm_that_none_takes_cannot_fault),
+		ON_REF(an_element_that_sits_out_cannot_fault),
 		ON_REF(mistakes_are_refused),
 	};
 

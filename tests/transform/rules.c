@@ -313,7 +313,7 @@ static void the_cpu_agrees_on_all(void **state)
 	each_example(check_on_cpu);
 }
 
-/* With any argument, it compiles every example, which takes about a minute. */
+/* With any argument, it compiles every example, which is too slow for every run. */
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
