@@ -10,7 +10,7 @@ static void add_edge(struct backward *pass, int from, int to)
 		flow_add(&pass->flow, from, to);
 }
 
-/* The run's first alias stands for the rule, which all inputs reach and which reaches all outputs. */
+/* The run's first alias stands for the rule, between all inputs and all outputs. */
 static void add_alias_edge(struct backward *pass, int index)
 {
 	const struct vitro_node *nodes = pass->graph->nodes, *node = &nodes[index];
@@ -56,11 +56,17 @@ static int level_of(const struct backward *pass, int index)
 	return level;
 }
 
-static void take_names(struct backward *pass, const struct vitro_port *ports, int count)
+/* A loop's result lends its name to its carry. */
+static void take_name(struct backward *pass, const struct vitro_port *port)
 {
-	for (int i = 0; i < count; i++)
-		if (ports[i].node >= pass->first && ports[i].name[0])
-			slot_of(pass, ports[i].node)->name = ports[i].name;
+	const struct vitro_node *node = &pass->graph->nodes[port->node];
+
+	if (port->node < pass->first || !port->name[0])
+		return;
+	slot_of(pass, port->node)->name = port->name;
+	if (node->op == VITRO_OP_RESULT && node->n_operands == 1 &&
+	    node->operands[0] >= pass->first)
+		slot_of(pass, node->operands[0])->name = port->name;
 }
 
 /* The earliest name wins. */
@@ -69,8 +75,8 @@ static void find_names(struct backward *pass)
 	const struct vitro_graph *graph = pass->graph;
 
 	for (int i = graph->n_origins - 1; i >= 0; i--) {
-		take_names(pass, graph->origins[i].outputs, graph->origins[i].n_outputs);
-		take_names(pass, graph->origins[i].inputs, graph->origins[i].n_inputs);
+		for (int j = 0; j < graph->origins[i].n_outputs; j++)
+			take_name(pass, &graph->origins[i].outputs[j]);
 		if (graph->origin_starts.items[i] < pass->first)
 			break;
 	}

@@ -23,7 +23,7 @@ static int64_t taps_in_phase(const struct vitro_window *window, int i, int64_t p
 	return vitro_div_up(window->size[i] - phase, window->stride[i]);
 }
 
-/* Mirrored, and with the filters and the channels swapped: {groups * channels * phases, filters...} */
+/* {groups * channels * phases, filters, taps...}, with the taps mirrored. */
 static vitro_value weights_of_phases(const struct phased *p)
 {
 	struct vitro_type type = vitro_value_type(p->weights);
@@ -70,7 +70,7 @@ static vitro_value convolve_phases(const struct phased *p)
 	return shaped_like(vitro_conv(x, weights, &window, p->step->node.attrs.conv.groups), &type);
 }
 
-/* From axis @i of the window on. The first phases of an axis may have one tap more than the rest. */
+/* From axis @i of the window on. The first phases may have one tap more than the rest. */
 static vitro_value join_phases(struct phased *p, int i)
 {
 	vitro_value parts[2];
@@ -126,7 +126,7 @@ static vitro_value reverse_conv_input(const struct step *step, int64_t groups)
 	for (int i = 0; i < p.window.rank; i++) {
 		int64_t outputs = step->node.type.shape[2 + i], *stride = &p.window.stride[i];
 
-		/* With a dilation too, which is rare, the cotangent is spread out with zeros instead. */
+		/* With a dilation too, which is rare, zeros spread the cotangent out. */
 		if (p.window.dilation[i] > 1 || outputs == 1) {
 			p.cotangent = dilated(p.cotangent, 2 + i, *stride);
 			*stride = 1;
@@ -142,7 +142,7 @@ static vitro_value reverse_conv_input(const struct step *step, int64_t groups)
 	return interleave(&p, join_phases(&p, 0));
 }
 
-/* The batch becomes the channels, the cotangent the weights, and stride and dilation trade places. */
+/* The batch becomes the channels, the cotangent the weights, and the stride the dilation. */
 static vitro_value reverse_conv_weights(const struct step *step, int64_t groups)
 {
 	struct vitro_window forward = step->node.attrs.conv.shape, window = forward;

@@ -46,7 +46,7 @@ static vitro_value as_factor(vitro_value x, uint32_t folded, int inner, bool is_
 	return shaped_like(vitro_transpose(x, perm), &factor);
 }
 
-/* Steps from @node to the matrices that it repeats, and returns the batch axes that it does so on. */
+/* Steps from @node to the matrices that it repeats, and returns the axes that it does so on. */
 static uint32_t skip_repeats(const struct step *step, int *node)
 {
 	const struct vitro_node *nodes = step->pass->graph->nodes;

@@ -12,7 +12,7 @@ static const struct vitro_node *node_at(const struct step *step, int node)
 	return &step->pass->graph->nodes[node];
 }
 
-/* That operand of @node, if it is an @op that a cotangent may skip. Else -1, as for a @node of -1. */
+/* That operand of @node, if it is an @op that a cotangent may skip. Else -1, which passes on. */
 int look_through(const struct step *step, int node, enum vitro_op op, int operand)
 {
 	if (node < step->pass->first || slot_of(step->pass, node)->source ||

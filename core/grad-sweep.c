@@ -41,11 +41,16 @@ static const char *wrapped(struct backward *pass, const char *before, const char
 	return whole;
 }
 
+/* A tensor that no node gave a name goes by what the forward origin calls it. */
 static const char *gradient_name(struct backward *pass, int node)
 {
+	const struct vitro_origin *forward = &pass->graph->origins[pass->origin];
 	const char *name = slot_of(pass, node)->name;
 
-	return name ? wrapped(pass, "", name, ".grad") : "";
+	for (int i = 0; !name && i < forward->n_inputs; i++)
+		if (forward->inputs[i].node == node)
+			name = forward->inputs[i].name;
+	return name && *name ? wrapped(pass, "", name, ".grad") : "";
 }
 
 static void leave_origin(struct backward *pass)
@@ -109,7 +114,7 @@ bool uses_active_stack(const struct backward *pass, const struct vitro_node *nod
 	       is_active(pass, pass->end + node->attrs.stack);
 }
 
-/* A push and a pop trade places. Each must, whatever it moves, or the two would fall out of step. */
+/* A push and a pop trade places. Each must, whatever it moves, to keep them in step. */
 static void reverse_stack_use(struct backward *pass, int index)
 {
 	struct vitro_node node = pass->graph->nodes[index];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The stacks of a call. Their memory stays for the next, since fresh pages cost more than pushes. */
+/* The stacks of a call. Their memory stays for the next: fresh pages cost more than pushes. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -11,7 +11,7 @@
 /* Not there: a zero cotangent, or no mask. A failed value differs, since it has a graph. */
 #define NO_VALUE ((vitro_value){ 0 })
 
-/* In the graph, it is an unbroken run of aliases: those of the inputs, then those of the outputs. */
+/* In the graph, it is an unbroken run of aliases: the inputs', and then the outputs'. */
 struct custom_rule {
 	vitro_body_fn body;
 	void *data;

@@ -54,7 +54,7 @@ static int64_t line_up(struct vitro_graph *graph, const vitro_value *in, const i
 	return size;
 }
 
-/* It stands for one element while the body is traced. Nothing can know a pop's value before a run. */
+/* It stands for one element while the body is traced. A pop, since no trace can know its value. */
 static vitro_value element_of(vitro_value lined, vitro_value given)
 {
 	struct vitro_type type = vitro_value_type(lined);

@@ -131,7 +131,7 @@ STEP(grow_twice)
 	vitro_fori(0, 2, grow_once, state, 1, data);
 }
 
-/* Under vmap the branch and the inner loop can be the same for all, but not all may use their tapes. */
+/* Under vmap, all can agree on the branch and the inner loop, yet not all may use their tapes. */
 BODY(fixed_in_varying)
 {
 	out[0] = vitro_mul(in[0], 4);
