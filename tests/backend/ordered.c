@@ -175,7 +175,7 @@ static void test_a_fault_spoils_a_print_and_fails_a_check(void **state)
 	}
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_scans_and_sorts),
@@ -185,5 +185,6 @@ int main(void)
 		cmocka_unit_test(test_a_fault_spoils_a_print_and_fails_a_check),
 	};
 
+	choose_tests(argc, argv);
 	return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

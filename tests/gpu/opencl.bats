@@ -37,6 +37,11 @@ slow() {
 	cases gpu/paths test_a_sum_does_not_depend_on_the_layout
 }
 
+@test "scatters" {
+	slow
+	cases backend/ordered test_scatters_apply_in_order
+}
+
 @test "calls" {
 	cases gpu/paths test_calls_with_changing_buffers
 	cases gpu/paths test_threads_on_one_device

@@ -18,6 +18,7 @@ plugins_lib_gpu_libgpu_la_SOURCES = \
 	plugins/lib/gpu/halves.c \
 	plugins/lib/gpu/launch.c \
 	plugins/lib/gpu/map.c \
+	plugins/lib/gpu/ordered.c \
 	plugins/lib/gpu/product.c \
 	plugins/lib/gpu/schedule.c \
 	plugins/lib/gpu/schedule.h \

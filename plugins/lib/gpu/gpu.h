@@ -146,6 +146,7 @@ struct gpu_buffer {
 #define GPU_LOWERINGS(backend) \
 	{ "fold", backend, 0, gpu_claims_fold, gpu_lower_fold }, \
 	{ "map", backend, 10, gpu_claims_map, gpu_lower_map }, \
+	{ "ordered", backend, 10, gpu_claims_ordered, gpu_lower_ordered }, \
 	{ "transpose", backend, 20, gpu_claims_transpose, gpu_lower_transpose }, \
 	{ "product", backend, 20, gpu_claims_product, gpu_lower_product }
 /* clang-format on */
@@ -180,6 +181,8 @@ bool gpu_claims_fold(const struct vitro_kernel *kernel, const struct vitro_code 
 int gpu_lower_fold(const struct vitro_kernel *kernel, struct vitro_code *code);
 bool gpu_claims_map(const struct vitro_kernel *kernel, const struct vitro_code *code);
 int gpu_lower_map(const struct vitro_kernel *kernel, struct vitro_code *code);
+bool gpu_claims_ordered(const struct vitro_kernel *kernel, const struct vitro_code *code);
+int gpu_lower_ordered(const struct vitro_kernel *kernel, struct vitro_code *code);
 bool gpu_claims_transpose(const struct vitro_kernel *kernel, const struct vitro_code *code);
 int gpu_lower_transpose(const struct vitro_kernel *kernel, struct vitro_code *code);
 bool gpu_claims_product(const struct vitro_kernel *kernel, const struct vitro_code *code);
