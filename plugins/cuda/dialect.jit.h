@@ -42,9 +42,13 @@ typedef double f64;
 #define SHARED_ADDRESS(pointer) ((u32)__cvta_generic_to_shared(pointer))
 #define PTX(text) asm volatile(text ::: "memory")
 
-/* The compiler takes what is const and restrict never to change, and may read it before the wait. */
+/*
+ * No kernel lets the next start before its own groups have ended: the next one's
+ * would pile up on the cores that happen to be free. The compiler takes what is
+ * restrict to be its own, and may read it before the wait.
+ */
 #ifdef OVERLAP
-#define FOLLOW() PTX("griddepcontrol.wait; griddepcontrol.launch_dependents;")
+#define FOLLOW() PTX("griddepcontrol.wait;")
 #define STEADY
 #else
 #define FOLLOW()

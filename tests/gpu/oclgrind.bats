@@ -28,9 +28,12 @@ clean() {
 	clean vitro run tiny.onnx -i tiny-input.npy --after . --as stats,values
 }
 
-@test "transposes and split products" {
-	clean "${abs_top_builddir:?}/tests/gpu/paths" test_transposes
-	clean "$abs_top_builddir/tests/gpu/paths" test_products_split_by_depth
+@test "a transpose, and a product that is split by depth" {
+	model "$(input a f32 20 500) $(input b f32 500 19) $(node product MatMul c a b)" \
+		"$(node flip Transpose y a) $(output c y)"
+	clean vitro run m.onnx --random --stats --set opencl.source_dir=.
+	grep -q 'staged[0-9]' ./*.cl
+	grep -q '+= (i64)part' ./*.cl
 }
 
 @test "a random graph" {

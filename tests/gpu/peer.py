@@ -33,7 +33,6 @@ def prepare_torch(folder: Path, name: str) -> Runner:
     torch.set_grad_enabled(False)
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
-    torch.compiler.reset()
     if name == "copy":
         inputs = [torch.randn(rows.ELEMENTS, device="cuda")]
         module = torch.clone

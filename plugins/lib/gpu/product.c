@@ -69,29 +69,28 @@ static struct gpu_side read_side(const struct product *p, int side, bool wide)
 						 llabs(load->at.stride[last]) };
 }
 
-static bool plan_product(struct product *p, const struct vitro_kernel *kernel,
-			 const struct vitro_code *code)
-{
-	struct vitro_context *ctx = code->plan->ctx;
-
-	p->kernel = kernel;
-	if (!vitro_product_find(&p->is, kernel) || p->is.n_rows < FEWEST_LINES ||
-	    p->is.n_columns < FEWEST_LINES || p->is.depth < 2 ||
-	    vitro_dtype_kind(p->is.left->dtype) != VITRO_KIND_FLOAT)
-		return false;
-	p->type = vitro_dtype_name(vitro_kernel_fold(kernel)->dtype);
-	p->tile.element_size = vitro_dtype_size(vitro_kernel_fold(kernel)->dtype);
-	for (int side = 0; side < 2; side++)
-		p->tile.sides[side] = read_side(p, side, vitro_pass_enabled(ctx, "wide"));
-	return gpu_tile_choose(&p->tile, &p->is, gpu_limits_of(code),
-			       vitro_pass_enabled(ctx, "split"));
-}
-
 bool gpu_claims_product(const struct vitro_kernel *kernel, const struct vitro_code *code)
 {
-	struct product p;
+	struct vitro_product is;
 
-	return vitro_pass_enabled(code->plan->ctx, "tile") && plan_product(&p, kernel, code);
+	return vitro_product_find(&is, kernel) && is.n_rows >= FEWEST_LINES &&
+	       is.n_columns >= FEWEST_LINES && is.depth > 1 &&
+	       vitro_dtype_kind(is.left->dtype) == VITRO_KIND_FLOAT &&
+	       gpu_limits_of(code)->group_size >= GPU_TILE_ITEMS &&
+	       vitro_pass_enabled(code->plan->ctx, "tile");
+}
+
+static void read_product(struct product *p, const struct vitro_kernel *kernel,
+			 struct vitro_context *ctx)
+{
+	enum vitro_dtype dtype = vitro_kernel_fold(kernel)->dtype;
+
+	*p = (struct product){ .kernel = kernel,
+			       .type = vitro_dtype_name(dtype),
+			       .tile.element_size = vitro_dtype_size(dtype) };
+	vitro_product_find(&p->is, kernel);
+	for (int side = 0; side < 2; side++)
+		p->tile.sides[side] = read_side(p, side, vitro_pass_enabled(ctx, "wide"));
 }
 
 static bool should_pack(const struct product *p, const struct vitro_plan *plan)
@@ -127,7 +126,7 @@ static int pack_weights(struct product *p, struct vitro_code *code)
 	if (status)
 		return status;
 	kernel->insns[right].at = at;
-	p->kernel = kernel;
+	read_product(p, kernel, code->plan->ctx);
 	return 0;
 }
 
@@ -472,17 +471,15 @@ static int lower_in_halves(struct product *p, struct vitro_code *code)
 
 int gpu_lower_product(const struct vitro_kernel *kernel, struct vitro_code *code)
 {
+	struct vitro_context *ctx = code->plan->ctx;
 	struct product p;
+	int status;
 
-	plan_product(&p, kernel, code);
-	if (should_pack(&p, code->plan)) {
-		int status = pack_weights(&p, code);
-
-		if (status)
-			return status;
-		if (!plan_product(&p, p.kernel, code))
-			return vitro_code_lower(code, p.kernel);
-	}
+	read_product(&p, kernel, ctx);
+	status = should_pack(&p, code->plan) ? pack_weights(&p, code) : 0;
+	if (status)
+		return status;
+	gpu_tile_choose(&p.tile, &p.is, gpu_limits_of(code), vitro_pass_enabled(ctx, "split"));
 	if (p.tile.parts > 1 && !p.tile.clustered)
 		return lower_in_halves(&p, code);
 	return emit_product(&p, code);

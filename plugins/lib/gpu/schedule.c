@@ -27,7 +27,9 @@ static bool fits_32_bits(const struct vitro_kernel *kernel, const struct vitro_a
 
 static bool counts_in_32_bits(const struct vitro_code *code, const struct vitro_kernel *kernel)
 {
-	if (gpu_extent(kernel, 0, kernel->n_parallel) > INDEX32_POINTS ||
+	int spread = kernel->form == VITRO_FORM_SORT ? kernel->n_dims : kernel->n_parallel;
+
+	if (gpu_extent(kernel, 0, spread) > INDEX32_POINTS ||
 	    gpu_extent(kernel, kernel->n_parallel, kernel->n_dims) > INDEX32_POINTS)
 		return false;
 	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++) {
@@ -56,6 +58,15 @@ static int64_t count_groups(const struct gpu_schedule *s)
 	return vitro_div_up(s->grid.units, vitro_div_up(s->grid.units, most));
 }
 
+/* A cluster lies within one bank of cores, and a bank's last few may be too few for another. */
+int64_t gpu_groups_per_core(const struct gpu_limits *limits, int64_t groups, int cluster)
+{
+	int cores = cluster > 2 ? (limits->cores - limits->cores / 11) / cluster * cluster :
+				  limits->cores;
+
+	return vitro_div_up(groups, vitro_max(cores, 1));
+}
+
 static const struct vitro_buffer *buffer_of(const struct gpu_schedule *s, int arg)
 {
 	return &s->code->plan->buffers[s->kernel->args[arg].buffer];
@@ -66,6 +77,14 @@ static bool is_constant(const struct gpu_schedule *s, int arg)
 	const struct vitro_buffer *buffer = buffer_of(s, arg);
 
 	return !s->kernel->args[arg].written && (buffer->invariant || buffer->constant);
+}
+
+static bool is_read(const struct vitro_kernel *kernel, int arg)
+{
+	for (int i = 0; i < kernel->n_insns; i++)
+		if (kernel->insns[i].kind == VITRO_INSN_LOAD && kernel->insns[i].arg == arg)
+			return true;
+	return false;
 }
 
 static void emit_head(struct gpu_schedule *s)
@@ -80,8 +99,9 @@ static void emit_head(struct gpu_schedule *s)
 	for (int i = 0; i < kernel->n_args; i++) {
 		const char *parameter = vitro_emit_parameter(e, i);
 
-		if (!kernel->args[i].written && !is_constant(s, i))
-			parameter = vitro_emit_text(e, "%sconst %s *STEADY %s", e->dialect->global,
+		if (is_read(kernel, i) && !is_constant(s, i))
+			parameter = vitro_emit_text(e, "%s%s%s *STEADY %s", e->dialect->global,
+						    kernel->args[i].written ? "" : "const ",
 						    vitro_storage_type(kernel->args[i].dtype),
 						    vitro_emit_arg(e, i));
 		vitro_emit(e, "\t%s%s", parameter, desk || i + 1 < kernel->n_args ? "," : ")");
@@ -108,7 +128,7 @@ static bool reads_whole(const struct gpu_schedule *s, int arg)
 	return false;
 }
 
-/* Weights come from memory while the launch before this one is still at work. */
+/* All weights start from memory at once, and need not wait for the launch before. */
 static void emit_prefetches(struct gpu_schedule *s)
 {
 	int64_t items = s->groups * s->grid.group_size;

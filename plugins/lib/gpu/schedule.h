@@ -43,6 +43,9 @@ void gpu_begin(struct gpu_schedule *s, struct vitro_code *code, const struct vit
 	       const struct gpu_grid *grid);
 int gpu_end(struct gpu_schedule *s);
 
+/* The most that any core gets, where @groups are dealt out evenly, in clusters of @cluster or 0. */
+int64_t gpu_groups_per_core(const struct gpu_limits *limits, int64_t groups, int cluster);
+
 /* Open a loop of @name from 0 to @count that the compiler should unroll. */
 void gpu_unrolled(struct gpu_schedule *s, const char *name, int64_t count);
 

@@ -3,9 +3,32 @@
 #include "tile.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#define SLICE_LIMIT 16
+#define STAGE_LIMIT 4
 #define PART_LIMIT 16
+
+/* Splitting the depth cannot pay once each core has this many groups. */
+#define GROUPS_PER_CORE 4
+
+#define SUM_BYTES 256 /* of one work item */
+#define CORE_REGISTERS 65536
+
+/* Cycles of one core, estimated from the times of products and convolutions on an H100. */
+static const struct costs {
+	/* In each step: for a warp's instruction, or for a warp. */
+	double multiply, read, copy, guard, step;
+	double narrow; /* a copy of one element, against one of a quad */
+	double warps; /* with this many on a core, half of its time is spent waiting */
+	double fetch; /* for a byte from the L2 cache */
+	double latency; /* of a step that is not hidden */
+	double first; /* for a byte of the first stage, which nothing hides */
+
+	/* At the end, for an element. */
+	double lay_out, finish, send;
+	double meeting; /* of a cluster */
+	double launch, spill; /* for a second kernel, and for each sum that it reads */
+} costs = { 0.27, 0.5, 4, 2, 15, 2, 3, 0.02, 100, 0.025, 0.06, 0.3, 0.03, 600, 2500, 0.002 };
 
 int gpu_tile_stage(const struct gpu_tile *tile, int side)
 {
@@ -46,38 +69,45 @@ int64_t gpu_tile_count(const struct gpu_tile *tile, const struct vitro_product *
 	       vitro_div_up(product->n_columns, gpu_side_lines(&tile->sides[1]));
 }
 
-static double expected_cycles(const struct gpu_tile *tile, const struct vitro_product *product,
-			      const struct gpu_limits *limits)
+static double step_cycles(const struct gpu_tile *tile, const struct vitro_product *product,
+			  double warps)
 {
 	const struct gpu_side *left = &tile->sides[0], *right = &tile->sides[1];
 	double rows = gpu_side_lines(left), columns = gpu_side_lines(right);
-	double groups = vitro_div_up(gpu_tile_count(tile, product) * tile->parts, limits->cores);
-	double steps = gpu_tile_steps(tile, product), items = gpu_tile_items(tile);
-	double multiply = rows * columns * tile->stretch / 128 *
-			  (1 + 1.5 * (left->each + right->each) / (left->each * right->each));
-	double copy = tile->stretch *
-		      (rows * (left->wide ? 1 : 3) + columns * (right->wide ? 1 : 3)) / 16;
-	double busy = fmin(1, groups * items / 256);
-	double finish = tile->slices * rows * columns / 12;
-	double meet = tile->parts == 1 ? 0 : tile->clustered ? 1000 : 3000;
+	double copies = rows * (left->wide ? 1 : costs.narrow) *
+				(costs.copy + product->left->n_guards * costs.guard) +
+			columns * (right->wide ? 1 : costs.narrow) * costs.copy;
+	double reads = left->items * right->items * (left->each + right->each) * costs.read;
+	double issue = (rows * columns * costs.multiply + (reads + copies) / QUAD) * tile->stretch +
+		       gpu_tile_items(tile) * costs.step;
+	double fetch = (rows + columns) * tile->stretch * tile->element_size * costs.fetch;
 
-	return groups * (steps * (multiply + copy + 30) + finish) / sqrt(busy) + meet +
-	       300 * groups;
+	issue *= (1 + costs.warps / warps) / 32;
+	return sqrt(issue * issue + fetch * fetch);
 }
 
-static bool fits(const struct gpu_tile *tile, const struct vitro_product *product,
-		 const struct gpu_limits *limits)
+/* Of the core with the most groups. Those that it holds at once wait together. */
+static double expected_cycles(const struct gpu_tile *tile, const struct vitro_product *product,
+			      const struct gpu_limits *limits)
 {
-	const struct gpu_side *left = &tile->sides[0], *right = &tile->sides[1];
-	int items = gpu_tile_items(tile);
+	int rows = gpu_side_lines(&tile->sides[0]), columns = gpu_side_lines(&tile->sides[1]);
+	int items = gpu_tile_items(tile), sums = tile->sides[0].each * tile->sides[1].each;
+	int64_t groups = gpu_groups_per_core(limits, gpu_tile_count(tile, product) * tile->parts,
+					     tile->clustered ? tile->parts : 0);
+	int64_t room = vitro_min(limits->shared / gpu_tile_shared(tile),
+				 CORE_REGISTERS / (items * vitro_min(48 + 2 * sums, 128)));
+	int64_t together = vitro_max(vitro_min(groups, room), 1);
+	double steps = gpu_tile_steps(tile, product);
+	double work = steps * step_cycles(tile, product, together * items / 32.0);
+	double waits = (rows + columns) * tile->stretch * tile->element_size * costs.first +
+		       steps * costs.latency / (tile->stages - 1) + tile->clustered * costs.meeting;
+	double second = costs.launch + costs.spill * tile->parts * product->n_batches *
+					       product->n_rows * product->n_columns;
 
-	return items >= 64 && items <= vitro_min(USUAL_GROUP, limits->group_size) &&
-	       left->items * right->items >= 16 && tile->stretch >= QUAD * tile->slices &&
-	       tile->stretch <= 32 * tile->slices &&
-	       (left->along_depth || left->each % QUAD == 0) &&
-	       left->each * right->each * tile->element_size <= 256 &&
-	       (int64_t)gpu_tile_shared(tile) <= vitro_min(limits->shared, 112 << 10) &&
-	       (tile->parts - 1) * gpu_tile_steps(tile, product) * tile->stretch < product->depth;
+	work += rows * columns * (tile->slices * costs.lay_out + tile->clustered * costs.send) +
+		gpu_tile_share(tile) * QUAD * costs.finish;
+	return groups * work + vitro_div_up(groups, together) * waits +
+	       (tile->parts > 1 && !tile->clustered ? second : 0);
 }
 
 struct search {
@@ -88,33 +118,54 @@ struct search {
 	double cycles;
 };
 
-static void try_depths(struct search *search, struct gpu_tile tile)
+static void consider(struct search *search, const struct gpu_tile *tile)
 {
-	const struct gpu_limits *limits = search->limits;
-	int64_t room = 4 * limits->cores / gpu_tile_count(&tile, search->product);
-	int part_limit = vitro_max(vitro_min(search->part_limit, room), 1);
+	double cycles = gpu_tile_shared(tile) <= search->limits->shared ?
+				expected_cycles(tile, search->product, search->limits) :
+				INFINITY;
 
-	for (tile.slices = 1; tile.slices <= 16; tile.slices *= 2) {
-		for (tile.stretch = 16; tile.stretch <= 64; tile.stretch *= 2) {
-			for (tile.parts = 1; tile.parts <= part_limit; tile.parts++) {
-				double cycles;
-
-				tile.clustered = tile.parts > 1 && tile.parts <= limits->cluster;
-				tile.stages =
-					vitro_min(3, gpu_tile_steps(&tile, search->product) + 1);
-				if (!fits(&tile, search->product, limits))
-					continue;
-				cycles = expected_cycles(&tile, search->product, limits);
-				if (cycles < search->cycles) {
-					search->cycles = cycles;
-					search->best = tile;
-				}
-			}
-		}
+	if (cycles < search->cycles) {
+		search->cycles = cycles;
+		search->best = *tile;
 	}
 }
 
-bool gpu_tile_choose(struct gpu_tile *tile, const struct vitro_product *product,
+static void try_parts(struct search *search, struct gpu_tile tile)
+{
+	int64_t room =
+		GROUPS_PER_CORE * search->limits->cores / gpu_tile_count(&tile, search->product);
+	int most = vitro_max(vitro_min(search->part_limit, room), 1);
+
+	for (tile.parts = 1; tile.parts <= most; tile.parts++) {
+		int64_t steps = gpu_tile_steps(&tile, search->product);
+
+		if ((tile.parts - 1) * steps * tile.stretch >= search->product->depth)
+			continue;
+		tile.clustered = tile.parts > 1 && tile.parts <= search->limits->cluster;
+		for (tile.stages = 2; tile.stages <= vitro_min(STAGE_LIMIT, steps + 1);
+		     tile.stages++)
+			consider(search, &tile);
+	}
+}
+
+static void try_depths(struct search *search, struct gpu_tile tile)
+{
+	const struct gpu_side *left = &tile.sides[0], *right = &tile.sides[1];
+	int most_items = vitro_min(USUAL_GROUP, search->limits->group_size);
+
+	if ((!left->along_depth && left->each % QUAD) ||
+	    left->each * right->each * tile.element_size > SUM_BYTES)
+		return;
+	for (tile.slices = 1; tile.slices <= SLICE_LIMIT; tile.slices *= 2) {
+		if (gpu_tile_items(&tile) < GPU_TILE_ITEMS || gpu_tile_items(&tile) > most_items)
+			continue;
+		for (tile.stretch = vitro_max(16, QUAD * tile.slices);
+		     tile.stretch <= vitro_min(128, 32 * tile.slices); tile.stretch *= 2)
+			try_parts(search, tile);
+	}
+}
+
+void gpu_tile_choose(struct gpu_tile *tile, const struct vitro_product *product,
 		     const struct gpu_limits *limits, bool split)
 {
 	struct search search = { product, limits, split ? PART_LIMIT : 1, .cycles = INFINITY };
@@ -126,5 +177,4 @@ bool gpu_tile_choose(struct gpu_tile *tile, const struct vitro_product *product,
 				for (right->each = 4; right->each <= 8; right->each *= 2)
 					try_depths(&search, *tile);
 	*tile = search.best;
-	return isfinite(search.cycles);
 }

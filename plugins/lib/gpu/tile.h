@@ -8,6 +8,9 @@
 /* Padding of a line in shared memory, which spreads the lines over the banks. */
 #define SKEW QUAD
 
+/* The fewest work items of any tile. Its shared memory is less than any device has. */
+#define GPU_TILE_ITEMS 64
+
 /* The left operand's lines are rows, and the right's are columns. */
 struct gpu_side {
 	bool along_depth; /* it lies, and is staged, line by line; else depth by depth */
@@ -53,8 +56,8 @@ int gpu_tile_share(const struct gpu_tile *tile);
 int64_t gpu_tile_steps(const struct gpu_tile *tile, const struct vitro_product *product);
 int64_t gpu_tile_count(const struct gpu_tile *tile, const struct vitro_product *product);
 
-/* Fills in @tile, which has its element size and how its sides lie. False where none fits. */
-bool gpu_tile_choose(struct gpu_tile *tile, const struct vitro_product *product,
+/* Fills in @tile, which has its element size and how its sides lie. */
+void gpu_tile_choose(struct gpu_tile *tile, const struct vitro_product *product,
 		     const struct gpu_limits *limits, bool split);
 
 #endif
