@@ -8,10 +8,7 @@
 /* A program that is passed around may not reach the reader's other files. */
 static bool stays_beside(const char *file)
 {
-	for (const char *part = file; part; part = strchr(part + 1, '/'))
-		if (!strncmp(part + (*part == '/'), "../", 3))
-			return false;
-	return *file && *file != '/';
+	return *file != '/' && strncmp(file, "../", 3) != 0 && !strstr(file, "/../");
 }
 
 static struct attachment *attach(struct unit *unit, const char *file)

@@ -276,7 +276,9 @@ struct item build_listing(struct builder *builder)
 	vitro_value *outputs;
 
 	replay.stacks = scratch(builder, listing->end, listing->n_stacks, sizeof(*replay.stacks));
-	for (int i = 0; replay.stacks && i < listing->n_stacks; i++)
+	if (!replay.stacks)
+		return nothing;
+	for (int i = 0; i < listing->n_stacks; i++)
 		replay.stacks[i] = vitro_graph_new_stack(builder->graph);
 	while (replay.step && !builder->failed) {
 		const struct step *step = replay.step;

@@ -106,8 +106,10 @@ bool parse_variable(struct parser *parser, struct variable *variable, const char
 	struct function *function = parser->function;
 	struct symbol *symbol = lexer->token.symbol;
 
-	if (lexer->token.kind != TOKEN_NAME)
-		return unexpected(lexer, expected);
+	if (lexer->token.kind != TOKEN_NAME) {
+		unexpected(lexer, expected);
+		return false;
+	}
 	if (symbol->owner != function) {
 		struct usage *usage = parser_push(parser, parser->usages, function->n_slots,
 						  parser->usages_capacity);

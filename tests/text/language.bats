@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck disable=SC2016,SC2154 # backquotes are the language's; common.bash sets $examples
+# shellcheck disable=SC2030,SC2031 # a test chooses the backend for itself alone
 
 load common
 
@@ -126,6 +127,7 @@ load common
 	same "$(vitro run model/p.vt)" '[2.0  4.0]'
 	refuses 'load("model/weights.npz", "v")' "1:1: error: * has no tensor named 'v'"
 	refuses 'load("model/../../x.npy")' "1:1: error: * in the program's folder, or below it"
+	refuses 'load("")' '1:1: error: cannot tell the format*'
 	refuses "load('$PWD/tiny-input.npy')" "1:1: error: * in the program's folder, or below it"
 }
 

@@ -299,7 +299,7 @@ static void test_awkward_names_and_exact_floats(void **state)
 	struct vitro_tensor *x = vitro_tensor_scalar(ctx, 1.5F);
 
 	check_round_trip(vitro_function_new(ctx, build_awkward_names, 1, 1, NULL), &x, false, NULL);
-	check_round_trip(vitro_function_new(ctx, build_floats, 0, 4, NULL), NULL, false, NULL);
+	check_round_trip(vitro_function_new(ctx, build_floats, 1, 4, NULL), &x, false, NULL);
 	vitro_tensor_unref(x);
 	vitro_context_free(ctx);
 }
