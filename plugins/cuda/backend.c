@@ -188,7 +188,7 @@ static const struct vitro_pass passes[] = {
 	GPU_PASSES,
 	{ "cluster", "join the parts of a split product in shared memory, from sm_90" },
 	{ "cublas", "give large matrix products to cuBLASLt" },
-	{ "overlap", "start each kernel while the one before it ends, from sm_90" },
+	{ "overlap", "start each kernel as soon as the one before it ends, from sm_90" },
 	{ "replay", "launch a call's kernels as one CUDA graph" },
 	{ 0 },
 };

@@ -3,6 +3,7 @@
 opencl_tests = tests/gpu/oclgrind.bats tests/gpu/opencl.bats
 compile_only_tests = \
 	tests/gpu/compile-numbers \
+	tests/gpu/compile-ordered \
 	tests/gpu/compile-paths \
 	tests/gpu/compile-random \
 	tests/gpu/compile-shapes
@@ -34,12 +35,16 @@ tests_gpu_idle_driver_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 tests_gpu_idle_driver_la_CFLAGS = $(AM_CFLAGS) -fvisibility=default
 tests_gpu_idle_driver_la_LDFLAGS = $(test_plugin_ldflags)
 
-check_PROGRAMS += tests/gpu/paths
+check_PROGRAMS += tests/gpu/paths tests/gpu/tallies
+TESTS += tests/gpu/tallies
+tests_gpu_tallies_LDADD = $(backend_test_ldadd)
 tests_gpu_paths_LDADD = $(backend_test_ldadd)
 
 # The backend suite's programs, with another check_program() than its library's.
 tests_gpu_compile_numbers_SOURCES = tests/backend/numbers.c tests/gpu/compile-only.c
 tests_gpu_compile_numbers_LDADD = $(backend_test_ldadd)
+tests_gpu_compile_ordered_SOURCES = tests/backend/ordered.c tests/gpu/compile-only.c
+tests_gpu_compile_ordered_LDADD = $(backend_test_ldadd)
 tests_gpu_compile_paths_SOURCES = tests/gpu/paths.c tests/gpu/compile-only.c
 tests_gpu_compile_paths_LDADD = $(backend_test_ldadd)
 tests_gpu_compile_random_SOURCES = tests/backend/random.c tests/gpu/compile-only.c

@@ -16,6 +16,7 @@ compile_suite() {
 	cases gpu/compile-paths test_transposes
 	cases gpu/compile-paths 'test_products_split*'
 	cases gpu/compile-numbers
+	cases gpu/compile-ordered 'test_sca*'
 	cases gpu/compile-shapes
 	cases gpu/compile-random "$2" 6
 }
