@@ -8,8 +8,11 @@ setup() {
 	enter_scratch
 	export VITRO_BACKEND=opencl VITRO_OPENCL_CORES=132 POCL_CACHE_DIR=$BATS_FILE_TMPDIR/pocl
 
-	# Else PoCL compiles a kernel again at its launch. It also never frees its compiler.
-	export POCL_WORK_GROUP_SPECIALIZATION=0 ASAN_OPTIONS=detect_leaks=0
+	# Else PoCL compiles a kernel again at its launch.
+	export POCL_WORK_GROUP_SPECIALIZATION=0
+
+	# PoCL never frees its compiler, which also replaces a thread's signal stack.
+	export ASAN_OPTIONS=detect_leaks=0:use_sigaltstack=0
 }
 
 # A case that takes too long to compile twice, and whose host code the others cover.
