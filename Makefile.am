@@ -18,7 +18,7 @@
 ##	TESTS += tests/x/unit tests/x/command.bats
 ##	EXTRA_DIST += tests/x/command.bats
 
-AM_CPPFLAGS = -include config.h -I$(srcdir)/include -DVITRO_STRICT
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include
 AM_CFLAGS = $(VITRO_CFLAGS)
 AM_LDFLAGS = $(VITRO_LDFLAGS)
 

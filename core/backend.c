@@ -31,7 +31,7 @@ static int open_choice(struct vitro_context *ctx, const char *choice)
 		return vitro_fail_at(ctx, "cannot use backend '%s'", choice);
 	ctx->device->ctx = ctx;
 	ctx->backend = ops;
-	vitro_log(ctx, VITRO_LOG_INFO, "using backend %s:%d", name, (int)index);
+	vitro_log_message(ctx, VITRO_LOG_INFO, "using backend %s:%d", name, (int)index);
 	return 0;
 }
 
@@ -44,7 +44,8 @@ static int open_first_usable(struct vitro_context *ctx, const char *const *choic
 			ctx, VITRO_EINVAL,
 			"no backend is chosen: set VITRO_BACKEND, or 'backend' under [vitro] in vitro.conf");
 	while ((status = open_choice(ctx, *choices)) && status != VITRO_ENOMEM && *++choices)
-		vitro_log(ctx, VITRO_LOG_WARNING, "%s; trying '%s'", vitro_error(ctx), *choices);
+		vitro_log_message(ctx, VITRO_LOG_WARNING, "%s; trying '%s'", vitro_error(ctx),
+				  *choices);
 	return status;
 }
 

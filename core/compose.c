@@ -41,7 +41,7 @@ static vitro_value convert_like(vitro_value x, vitro_value like)
 	return vitro_convert(x, vitro_value_type(like).dtype);
 }
 
-vitro_value vitro_relu(vitro_value x)
+vitro_value vitro_raw_relu(vitro_value x)
 {
 	vitro_group_begin(x.graph, "relu");
 	return end_group(with_literal(VITRO_OP_MAX, x, 0));
@@ -53,7 +53,7 @@ vitro_value vitro_clamp(vitro_value x, vitro_value low, vitro_value high)
 	return end_group(vitro_binary(VITRO_OP_MIN, vitro_binary(VITRO_OP_MAX, x, low), high));
 }
 
-vitro_value vitro_sigmoid(vitro_value x)
+vitro_value vitro_raw_sigmoid(vitro_value x)
 {
 	vitro_value wide = begin_widened("sigmoid", x);
 	vitro_value power = vitro_unary(VITRO_OP_EXP, vitro_unary(VITRO_OP_NEG, wide));
@@ -70,7 +70,7 @@ static vitro_value gelu_tanh_curve(vitro_value x)
 	return vitro_unary(VITRO_OP_TANH, with_literal(VITRO_OP_MUL, sum, sqrt(M_2_PI)));
 }
 
-vitro_value vitro_gelu(vitro_value x, bool tanh_form)
+vitro_value vitro_raw_gelu(vitro_value x, bool tanh_form)
 {
 	vitro_value wide = begin_widened(tanh_form ? "gelu_tanh" : "gelu", x);
 	vitro_value curve =
@@ -105,7 +105,7 @@ static vitro_value below_max(vitro_value x, uint32_t axes)
 	return vitro_binary(VITRO_OP_SUB, x, vitro_reduce(VITRO_OP_MAX, x, axes));
 }
 
-vitro_value vitro_softmax(vitro_value x, uint32_t axes)
+vitro_value vitro_raw_softmax(vitro_value x, uint32_t axes)
 {
 	vitro_value power = vitro_unary(VITRO_OP_EXP, below_max(begin_widened("softmax", x), axes));
 	vitro_value scale = reciprocal(vitro_reduce(VITRO_OP_ADD, power, axes));
@@ -113,7 +113,7 @@ vitro_value vitro_softmax(vitro_value x, uint32_t axes)
 	return end_group(convert_like(vitro_binary(VITRO_OP_MUL, power, scale), x));
 }
 
-vitro_value vitro_log_softmax(vitro_value x, uint32_t axes)
+vitro_value vitro_raw_log_softmax(vitro_value x, uint32_t axes)
 {
 	vitro_value shifted = below_max(begin_widened("log_softmax", x), axes);
 	vitro_value sum = vitro_reduce(VITRO_OP_ADD, vitro_unary(VITRO_OP_EXP, shifted), axes);
@@ -158,8 +158,9 @@ static vitro_value deviation(vitro_value variance, double epsilon)
 	return vitro_unary(VITRO_OP_SQRT, with_literal(VITRO_OP_ADD, variance, epsilon));
 }
 
-vitro_value vitro_layer_norm(vitro_value x, uint32_t axes, double epsilon, const vitro_value *scale,
-			     const vitro_value *bias, struct vitro_moments *moments)
+vitro_value vitro_raw_layer_norm(vitro_value x, uint32_t axes, double epsilon,
+				 const vitro_value *scale, const vitro_value *bias,
+				 struct vitro_moments *moments)
 {
 	vitro_value wide = begin_widened("layer_norm", x);
 	vitro_value mean = vitro_reduce_mean(wide, axes);
@@ -189,7 +190,7 @@ static vitro_value per_channel(vitro_value vector, vitro_value x, const char *ro
 				    vitro_type_name(&given).text);
 	for (int axis = 0; axis < data.rank; axis++)
 		data.shape[axis] = axis == 1 ? given.shape[0] : 1;
-	return as_parameter(vitro_reshape(vector, data.rank, data.shape), x);
+	return as_parameter(vitro_raw_reshape(vector, data.rank, data.shape), x);
 }
 
 vitro_value vitro_batch_norm(vitro_value x, vitro_value scale, vitro_value bias, vitro_value mean,

@@ -138,8 +138,8 @@ int config_open_failed(struct vitro_context *ctx, const char *path, bool require
 	if (!required && (errno == ENOENT || errno == ENOTDIR))
 		return 0;
 	if (!required && errno == EACCES) {
-		vitro_log(ctx, access(path, F_OK) ? VITRO_LOG_INFO : VITRO_LOG_WARNING,
-			  "skipping config '%s': permission denied", path);
+		vitro_log_message(ctx, access(path, F_OK) ? VITRO_LOG_INFO : VITRO_LOG_WARNING,
+				  "skipping config '%s': permission denied", path);
 		return 0;
 	}
 	return vitro_fail(ctx, VITRO_ESYSTEM, "cannot read config '%s': %m", path);

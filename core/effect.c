@@ -160,7 +160,7 @@ void vitro_check_at(struct vitro_place place, vitro_value condition, const char 
 		refuse(graph, "a check takes bools, not %s", vitro_type_name(&type).text);
 	if (type.rank)
 		condition = vitro_reduce(VITRO_OP_AND, condition, (1U << type.rank) - 1);
-	vitro_if_begin(vitro_unary(VITRO_OP_NOT, vitro_reshape(condition, 0, NULL)));
+	vitro_if_begin(vitro_unary(VITRO_OP_NOT, vitro_raw_reshape(condition, 0, NULL)));
 	add_effect(graph, (struct vitro_effect){ VITRO_EFFECT_FAIL, format }, args, n_args);
 	vitro_if_end(graph, NULL, NULL, 0, NULL);
 	vitro_origin_end(graph);

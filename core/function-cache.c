@@ -116,9 +116,10 @@ static void log_miss(struct vitro_function *function, const struct call_key *key
 			fewest = found;
 	}
 	pthread_mutex_unlock(&cache->lock);
-	vitro_log(function->ctx, VITRO_LOG_INFO, "compiling '%s' again: %s%s", function->name,
-		  fewest.list.text,
-		  cache->count == FUNCTION_CACHE_SIZE ? "; its cache is full, and drops one" : "");
+	vitro_log_message(
+		function->ctx, VITRO_LOG_INFO, "compiling '%s' again: %s%s", function->name,
+		fewest.list.text,
+		cache->count == FUNCTION_CACHE_SIZE ? "; its cache is full, and drops one" : "");
 }
 
 static struct specialisation *compile(struct vitro_function *function, const struct call_key *key)

@@ -45,9 +45,9 @@ static vitro_value weights_of_phases(const struct phased *p)
 		perm[3 + rank + i] = taps;
 		shape[0] *= p->count[i];
 	}
-	return vitro_reshape(
-		vitro_transpose(vitro_slice(p->weights, start, type.shape, step), perm), 2 + rank,
-		shape);
+	return vitro_raw_reshape(
+		vitro_raw_transpose(vitro_slice(p->weights, start, type.shape, step), perm),
+		2 + rank, shape);
 }
 
 /* {N, C, phases..., positions...} */
@@ -67,7 +67,8 @@ static vitro_value convolve_phases(const struct phased *p)
 		type.shape[2 + window.rank + i] = p->positions[i];
 	}
 	x = fitted(p->cotangent, &window, p->positions);
-	return shaped_like(vitro_conv(x, weights, &window, p->step->node.attrs.conv.groups), &type);
+	return shaped_like(vitro_raw_conv(x, weights, &window, p->step->node.attrs.conv.groups),
+			   &type);
 }
 
 /* From axis @i of the window on. The first phases may have one tap more than the rest. */
@@ -112,8 +113,8 @@ static vitro_value interleave(const struct phased *p, vitro_value x)
 		low[2 + i] = stride == 1 ? 0 : -p->window.low[i];
 		high[2 + i] = size - low[2 + i] - type.shape[2 + i];
 	}
-	x = vitro_pad(vitro_transpose(x, perm), zero, none, unmet);
-	return vitro_pad(shaped_like(x, &type), zero, low, high);
+	x = vitro_raw_pad(vitro_raw_transpose(x, perm), zero, none, unmet);
+	return vitro_raw_pad(shaped_like(x, &type), zero, low, high);
 }
 
 static vitro_value reverse_conv_input(const struct step *step, int64_t groups)
@@ -137,8 +138,8 @@ static vitro_value reverse_conv_input(const struct step *step, int64_t groups)
 		p.positions[i] = *stride == 1 ? input.shape[2 + i] : outputs + split[3 + 2 * i] - 1;
 	}
 	p.weights = step_operand(step, 1);
-	p.weights = vitro_pad(p.weights, vitro_literal(p.weights, 0), none, unread);
-	p.weights = vitro_reshape(p.weights, 3 + 2 * p.window.rank, split);
+	p.weights = vitro_raw_pad(p.weights, vitro_literal(p.weights, 0), none, unread);
+	p.weights = vitro_raw_reshape(p.weights, 3 + 2 * p.window.rank, split);
 	return interleave(&p, join_phases(&p, 0));
 }
 
@@ -159,10 +160,11 @@ static vitro_value reverse_conv_weights(const struct step *step, int64_t groups)
 		window.stride[i] = forward.dilation[i];
 		window.dilation[i] = forward.stride[i];
 	}
-	x = vitro_reshape(step_operand(step, 0), 3 + window.rank, split);
-	x = vitro_transpose(x, (int[VITRO_MAX_RANK]){ 2, 1, 0, 3, 4, 5, 6 });
+	x = vitro_raw_reshape(step_operand(step, 0), 3 + window.rank, split);
+	x = vitro_raw_transpose(x, (int[VITRO_MAX_RANK]){ 2, 1, 0, 3, 4, 5, 6 });
 	x = fitted(shaped_like(x, &type), &window, forward.size);
-	return move_axis(vitro_conv(x, move_axis(step->cotangent, 1, 0), &window, groups), 1, 0);
+	return move_axis(vitro_raw_conv(x, move_axis(step->cotangent, 1, 0), &window, groups), 1,
+			 0);
 }
 
 void reverse_conv(const struct step *step)

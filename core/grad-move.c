@@ -24,9 +24,9 @@ vitro_value dilated(vitro_value x, int axis, int64_t step)
 
 	if (step == 1 || type.shape[axis] <= 1)
 		return x;
-	x = vitro_reshape(x, 3, (int64_t[]){ shape_count(axis + 1, type.shape), 1, inner });
-	x = vitro_pad(x, vitro_literal(x, 0), (int64_t[]){ 0, 0, 0 },
-		      (int64_t[]){ 0, step - 1, 0 });
+	x = vitro_raw_reshape(x, 3, (int64_t[]){ shape_count(axis + 1, type.shape), 1, inner });
+	x = vitro_raw_pad(x, vitro_literal(x, 0), (int64_t[]){ 0, 0, 0 },
+			  (int64_t[]){ 0, step - 1, 0 });
 	type.shape[axis] *= step;
 	return shaped_like(x, &type);
 }
@@ -49,7 +49,7 @@ void reverse_transpose(const struct step *step)
 
 	for (int axis = 0; axis < step->node.type.rank; axis++)
 		inverse[step->node.attrs.perm[axis]] = axis;
-	step_credit(step, 0, vitro_transpose(step->cotangent, inverse));
+	step_credit(step, 0, vitro_raw_transpose(step->cotangent, inverse));
 }
 
 uint32_t stretched_axes(const struct vitro_type *from, const struct vitro_type *to)
@@ -87,7 +87,7 @@ void reverse_slice(const struct step *step)
 		x = dilated(x, axis, stride < 0 ? -stride : stride);
 		high[axis] = whole.shape[axis] - low[axis] - vitro_value_type(x).shape[axis];
 	}
-	step_credit(step, 0, vitro_pad(x, vitro_literal(x, 0), low, high));
+	step_credit(step, 0, vitro_raw_pad(x, vitro_literal(x, 0), low, high));
 }
 
 void reverse_pad(const struct step *step)
@@ -104,7 +104,7 @@ void reverse_pad(const struct step *step)
 	border = padding_of(step->pass->graph, &step->node, data);
 	border = vitro_reduce(VITRO_OP_ADD, only_where(border, step->cotangent, 0),
 			      (1U << padded.rank) - 1);
-	step_credit(step, 1, vitro_reshape(border, 0, NULL));
+	step_credit(step, 1, vitro_raw_reshape(border, 0, NULL));
 }
 
 void reverse_concat(const struct step *step)

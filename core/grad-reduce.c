@@ -9,7 +9,7 @@ static vitro_value shifted(vitro_value x, int axis, int64_t distance, double fil
 
 	low[axis] = distance;
 	high[axis] = -distance;
-	return vitro_pad(x, vitro_literal(x, fill), low, high);
+	return vitro_raw_pad(x, vitro_literal(x, fill), low, high);
 }
 
 static vitro_value scanned(enum vitro_op combiner, vitro_value x, int axis)

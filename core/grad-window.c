@@ -25,7 +25,7 @@ vitro_value fitted(vitro_value x, struct vitro_window *window, const int64_t *po
 			window->low[i] = window->high[i] = 0;
 		}
 	}
-	return vitro_pad(x, vitro_literal(x, 0), low, high);
+	return vitro_raw_pad(x, vitro_literal(x, 0), low, high);
 }
 
 /* Turns @window into its mirror image, which slides over the result to give the input's shape. */
@@ -66,9 +66,9 @@ static vitro_value tap_offsets(const struct step *step, const int64_t *sizes)
 		along = vitro_iota(graph, &line, axis);
 		offsets = plus(offsets, times(along, index_of(graph, distance)));
 	}
-	return vitro_reshape(offsets, 2,
-			     (int64_t[]){ shape_count(window->rank, window->size),
-					  shape_count(window->rank, positions) });
+	return vitro_raw_reshape(offsets, 2,
+				 (int64_t[]){ shape_count(window->rank, window->size),
+					      shape_count(window->rank, positions) });
 }
 
 /* @padded is {rows, offsets}. The first of several extremes gets the whole cotangent. */
@@ -76,15 +76,15 @@ static vitro_value reverse_taps(const struct step *step, vitro_value padded, vit
 {
 	struct vitro_type flat = vitro_value_type(padded);
 	int64_t each[] = { flat.shape[0], 1, vitro_value_type(offsets).shape[1] };
-	vitro_value taps = vitro_take(padded, offsets, 1), wins;
-	vitro_value cotangent = vitro_reshape(step->cotangent, 3, each);
+	vitro_value taps = vitro_raw_take(padded, offsets, 1), wins;
+	vitro_value cotangent = vitro_raw_reshape(step->cotangent, 3, each);
 	struct vitro_type type = vitro_value_type(taps);
 
 	if (step->node.attrs.window.combiner == VITRO_OP_MUL) {
 		cotangent = times_the_others(cotangent, taps, 1U << 1);
 		offsets = stretched_to(offsets, &type);
 	} else {
-		wins = equals(taps, vitro_reshape(step->result, 3, each));
+		wins = equals(taps, vitro_raw_reshape(step->result, 3, each));
 		wins = vitro_binary(VITRO_OP_OR, wins, vitro_binary(VITRO_OP_NE, taps, taps));
 		offsets = vitro_reduce(VITRO_OP_MIN, only_where(wins, offsets, INFINITY), 1U << 1);
 	}
@@ -105,12 +105,12 @@ static vitro_value reverse_by_taps(const struct step *step)
 		high[lead + i] = window->high[i];
 		padded.shape[lead + i] += window->low[i] + window->high[i];
 	}
-	x = vitro_pad(x, vitro_scalar(x.graph, input.dtype, fill), low, high);
+	x = vitro_raw_pad(x, vitro_scalar(x.graph, input.dtype, fill), low, high);
 	if (x.node < 0)
 		return x;
 	flat[0] = shape_count(lead, padded.shape);
 	flat[1] = shape_count(window->rank, padded.shape + lead);
-	x = vitro_reshape(x, 2, flat);
+	x = vitro_raw_reshape(x, 2, flat);
 	x = reverse_taps(step, x, tap_offsets(step, padded.shape + lead));
 	return vitro_slice(shaped_like(x, &padded), low, input.shape, NULL);
 }

@@ -80,9 +80,9 @@ int plugins_declare(struct vitro_context *ctx)
 		if (setting == library && *library->value)
 			status = declare(ctx, library);
 		else if (!library && strcmp(setting->section, CORE_NAME) != 0)
-			vitro_log(ctx, VITRO_LOG_WARNING,
-				  "%s: ignoring '%s': no config file gives [%s] a library",
-				  setting->place, setting->key, setting->section);
+			vitro_log_message(ctx, VITRO_LOG_WARNING,
+					  "%s: ignoring '%s': no config file gives [%s] a library",
+					  setting->place, setting->key, setting->section);
 	}
 	return status;
 }
@@ -181,8 +181,8 @@ static int start(struct vitro_plugin *plugin)
 		return vitro_error_status(ctx);
 	if (initialise(plugin))
 		goto name_plugin;
-	vitro_log(ctx, VITRO_LOG_DEBUG, "loaded plugin '%s' from %s", plugin->name,
-		  plugin->library);
+	vitro_log_message(ctx, VITRO_LOG_DEBUG, "loaded plugin '%s' from %s", plugin->name,
+			  plugin->library);
 	return 0;
 
 name_plugin:

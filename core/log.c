@@ -38,7 +38,8 @@ bool log_is_wanted(const struct vitro_context *ctx, enum vitro_log_level level)
 	return ctx->log || (int)level <= ctx->log_level;
 }
 
-void vitro_log(struct vitro_context *ctx, enum vitro_log_level level, const char *format, ...)
+void vitro_log_message(struct vitro_context *ctx, enum vitro_log_level level, const char *format,
+		       ...)
 {
 	va_list args;
 	char *message;

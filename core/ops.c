@@ -162,14 +162,14 @@ vitro_value vitro_convert(vitro_value x, enum vitro_dtype dtype)
 	return add_on(VITRO_OP_CONVERT, x, &type, NULL);
 }
 
-vitro_value vitro_reshape(vitro_value x, int rank, const int64_t *shape)
+vitro_value vitro_raw_reshape(vitro_value x, int rank, const int64_t *shape)
 {
 	struct vitro_type type = type_with_shape(x, rank, shape);
 
 	return add_on(VITRO_OP_RESHAPE, x, &type, NULL);
 }
 
-vitro_value vitro_transpose(vitro_value x, const int *perm)
+vitro_value vitro_raw_transpose(vitro_value x, const int *perm)
 {
 	int rank = vitro_value_type(x).rank;
 	union vitro_attrs attrs = { .perm = { 0 } };
@@ -188,7 +188,7 @@ vitro_value add_unit_axes(vitro_value x, int before, int after)
 	for (int axis = 0; axis < VITRO_MAX_RANK; axis++)
 		shape[axis] = 1;
 	memcpy(shape + before, type.shape, type.rank * sizeof(*shape));
-	return vitro_reshape(x, before + type.rank + after, shape);
+	return vitro_raw_reshape(x, before + type.rank + after, shape);
 }
 
 vitro_value vitro_broadcast(vitro_value x, int rank, const int64_t *shape)
@@ -200,7 +200,7 @@ vitro_value vitro_broadcast(vitro_value x, int rank, const int64_t *shape)
 	return add_on(VITRO_OP_BROADCAST, x, &to, NULL);
 }
 
-vitro_value vitro_squeeze(vitro_value x, uint32_t axes)
+vitro_value vitro_raw_squeeze(vitro_value x, uint32_t axes)
 {
 	struct vitro_type type = vitro_value_type(x);
 	int64_t shape[VITRO_MAX_RANK];
@@ -215,7 +215,7 @@ vitro_value vitro_squeeze(vitro_value x, uint32_t axes)
 		if (!dropped && axis < type.rank)
 			shape[rank++] = type.shape[axis];
 	}
-	return vitro_reshape(x, rank, shape);
+	return vitro_raw_reshape(x, rank, shape);
 }
 
 vitro_value vitro_slice(vitro_value x, const int64_t *start, const int64_t *count,
@@ -232,7 +232,7 @@ vitro_value vitro_slice(vitro_value x, const int64_t *start, const int64_t *coun
 	return add_on(VITRO_OP_SLICE, x, &type, &attrs);
 }
 
-vitro_value vitro_pad(vitro_value x, vitro_value fill, const int64_t *low, const int64_t *high)
+vitro_value vitro_raw_pad(vitro_value x, vitro_value fill, const int64_t *low, const int64_t *high)
 {
 	struct vitro_type from = vitro_value_type(x), to = from, kept = from;
 	union vitro_attrs attrs = { .pad = { { 0 } } };
@@ -284,7 +284,7 @@ vitro_value as_indices(vitro_value indices)
 	return vitro_convert(indices, VITRO_I64);
 }
 
-vitro_value vitro_take(vitro_value x, vitro_value indices, int axis)
+vitro_value vitro_raw_take(vitro_value x, vitro_value indices, int axis)
 {
 	struct vitro_type data = vitro_value_type(x), chosen = vitro_value_type(indices);
 	int rank = data.rank - 1 + chosen.rank;
@@ -362,7 +362,7 @@ static vitro_value with_batch(vitro_value matrix, struct vitro_type batch)
 	return vitro_broadcast(matrix, batch.rank + 2, batch.shape);
 }
 
-vitro_value vitro_matmul(vitro_value a, vitro_value b)
+vitro_value vitro_raw_matmul(vitro_value a, vitro_value b)
 {
 	struct vitro_type left = vitro_value_type(a), right = vitro_value_type(b);
 	struct vitro_type batch = batch_of(left), right_batch = batch_of(right);
@@ -389,11 +389,11 @@ vitro_value vitro_matmul(vitro_value a, vitro_value b)
 	a = with_batch(add_unit_axes(a, left.rank == 1, 0), batch);
 	b = with_batch(add_unit_axes(b, 0, right.rank == 1), batch);
 	vector_axes = (uint32_t)((left.rank == 1) | (right.rank == 1) << 1) << batch.rank;
-	return vitro_squeeze(add_on_two(VITRO_OP_MATMUL, a, b, NULL, NULL), vector_axes);
+	return vitro_raw_squeeze(add_on_two(VITRO_OP_MATMUL, a, b, NULL, NULL), vector_axes);
 }
 
-vitro_value vitro_conv(vitro_value x, vitro_value weights, const struct vitro_window *window,
-		       int64_t groups)
+vitro_value vitro_raw_conv(vitro_value x, vitro_value weights, const struct vitro_window *window,
+			   int64_t groups)
 {
 	return add_on_two(VITRO_OP_CONV, x, weights, NULL,
 			  &(union vitro_attrs){ .conv = { groups, *window } });

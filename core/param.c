@@ -198,9 +198,9 @@ static void warn_of_unknown_variables(const struct vitro_plugin *plugin)
 		while (index >= 0 && strcmp(plugin->values[index].variable, name.text) != 0)
 			index--;
 		if (index < 0)
-			vitro_log(plugin->ctx, VITRO_LOG_WARNING,
-				  "ignoring %s: plugin '%s' has no such parameter", name.text,
-				  plugin->name);
+			vitro_log_message(plugin->ctx, VITRO_LOG_WARNING,
+					  "ignoring %s: plugin '%s' has no such parameter",
+					  name.text, plugin->name);
 	}
 }
 
@@ -288,8 +288,8 @@ static const struct param_value *value_of(struct vitro_plugin *plugin, const cha
 	index = param_index(plugin, name);
 	if (index >= 0)
 		return &plugin->values[index];
-	vitro_log(plugin->ctx, VITRO_LOG_WARNING, "'%s.%s' is read, but was never declared",
-		  plugin->name, name);
+	vitro_log_message(plugin->ctx, VITRO_LOG_WARNING, "'%s.%s' is read, but was never declared",
+			  plugin->name, name);
 	return &unset;
 }
 

@@ -325,8 +325,8 @@ void queue_close(struct vitro_context *ctx)
 		pthread_mutex_unlock(&queue->lock);
 		pthread_join(queue->thread, NULL);
 		if (!queue->failure_seen && vitro_effects_barrier(ctx))
-			vitro_log(ctx, VITRO_LOG_WARNING, "a submitted call failed: %s",
-				  vitro_error(ctx));
+			vitro_log_message(ctx, VITRO_LOG_WARNING, "a submitted call failed: %s",
+					  vitro_error(ctx));
 		free(queue->failure.message);
 	}
 	while ((queue = ctx->queue)) {

@@ -68,7 +68,7 @@ static int add_replica(struct specialisation *first, int count)
 
 	pthread_mutex_lock(&ctx->lock);
 	if (count_local(first, &replica, &held) == count) {
-		vitro_log(ctx, VITRO_LOG_INFO, "compiling a replica for threads that wait");
+		vitro_log_message(ctx, VITRO_LOG_INFO, "compiling a replica for threads that wait");
 		status = specialisation_replicate(first);
 	}
 	pthread_mutex_unlock(&ctx->lock);

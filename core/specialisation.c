@@ -22,8 +22,8 @@ static int compile(struct specialisation *special)
 	if (status)
 		return status;
 	special->has_effects = probes->n_wanted;
-	vitro_log(ctx, VITRO_LOG_INFO, "compiling %d nodes with %d taps", special->graph->n_nodes,
-		  probes->n_taps);
+	vitro_log_message(ctx, VITRO_LOG_INFO, "compiling %d nodes with %d taps",
+			  special->graph->n_nodes, probes->n_taps);
 	if (ctx->backend->taps)
 		return program_compile(&special->program, &special->arena, probes->taps,
 				       probes->n_taps);

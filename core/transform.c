@@ -34,7 +34,7 @@ vitro_value move_axis(vitro_value x, int from, int to)
 		rest += rest == from;
 		perm[axis] = axis == to ? from : rest++;
 	}
-	return vitro_transpose(x, perm);
+	return vitro_raw_transpose(x, perm);
 }
 
 vitro_value add_alias(vitro_value x, int meaning)

@@ -100,7 +100,7 @@ static inline vitro_value only_where(vitro_value condition, vitro_value x, doubl
 
 static inline vitro_value shaped_like(vitro_value x, const struct vitro_type *type)
 {
-	return vitro_reshape(x, type->rank, type->shape);
+	return vitro_raw_reshape(x, type->rank, type->shape);
 }
 
 static inline vitro_value stretched_to(vitro_value x, const struct vitro_type *type)

@@ -15,7 +15,7 @@ static vitro_value both(vitro_value mask, vitro_value condition)
 
 static vitro_value any_of(vitro_value mask)
 {
-	return vitro_reshape(vitro_reduce(VITRO_OP_OR, mask, 1), 0, NULL);
+	return vitro_raw_reshape(vitro_reduce(VITRO_OP_OR, mask, 1), 0, NULL);
 }
 
 static vitro_value mask_or_all(const struct batch *batch)
@@ -190,10 +190,10 @@ static void batch_effect(struct batch *batch, const struct vitro_node *node, vit
 	vitro_while_begin(graph, &element, 1, &element);
 	vitro_while_test(vitro_binary(VITRO_OP_LT, element, index_of(graph, batch->size)));
 	if (mask.graph)
-		vitro_if_begin(vitro_take(mask, element, 0));
+		vitro_if_begin(vitro_raw_take(mask, element, 0));
 	for (int i = 0; i < node->n_operands; i++)
 		if (is_batched(batch, node->operands[i]))
-			operands[i] = vitro_take(operands[i], element, 0);
+			operands[i] = vitro_raw_take(operands[i], element, 0);
 	add_like(graph, node, operands);
 	if (mask.graph)
 		vitro_if_end(graph, NULL, NULL, 0, NULL);

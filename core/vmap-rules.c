@@ -197,7 +197,7 @@ static vitro_value batch_matmul(struct batch *batch, const struct vitro_node *no
 	} else {
 		return batch_plainly(batch, node);
 	}
-	return gated(batch, shaped_like(vitro_matmul(rows, shared), &type));
+	return gated(batch, shaped_like(vitro_raw_matmul(rows, shared), &type));
 }
 
 /* Shared weights see a larger batch. Otherwise each element's channels are groups of their own. */
@@ -212,15 +212,16 @@ static vitro_value batch_conv(struct batch *batch, const struct vitro_node *node
 		return filled(batch->graph, type, 0);
 	if (!is_batched(batch, node->operands[1])) {
 		x = merged(beside_shared(batch, node->operands[0]), 0);
-		x = vitro_conv(x, batch_operand(batch, node->operands[1], false), window, groups);
+		x = vitro_raw_conv(x, batch_operand(batch, node->operands[1], false), window,
+				   groups);
 		return gated(batch, shaped_like(x, &type));
 	}
 	x = merged(move_axis(batch_operand(batch, node->operands[0], true), 0, 1), 1);
 	weights = merged(batch_operand(batch, node->operands[1], true), 0);
 	type.shape[0] = node->type.shape[0];
 	type.shape[1] = batch->size;
-	return move_axis(shaped_like(vitro_conv(x, weights, window, groups * batch->size), &type),
-			 1, 0);
+	return move_axis(
+		shaped_like(vitro_raw_conv(x, weights, window, groups * batch->size), &type), 1, 0);
 }
 
 /* @node has an operand with the batch's axis, and no state. */

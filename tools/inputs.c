@@ -159,9 +159,9 @@ static int give_all(struct job *job, const char *path, const struct vitro_tensor
 		int input = find_input(job->signature, name);
 
 		if (input == NO_INPUT)
-			vitro_log(job->ctx, VITRO_LOG_WARNING,
-				  "ignoring '%s' in '%s': no such input", escaped(name).text,
-				  escaped(path).text);
+			vitro_log_message(job->ctx, VITRO_LOG_WARNING,
+					  "ignoring '%s' in '%s': no such input",
+					  escaped(name).text, escaped(path).text);
 		else
 			status = give(job, input, list->items[i].tensor);
 	}

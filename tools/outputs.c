@@ -73,8 +73,8 @@ static int add_output(const struct job *job, int output, bool as_files,
 		chosen = numbered.text;
 	}
 	if (strcmp(chosen, name) != 0)
-		vitro_log(job->ctx, VITRO_LOG_WARNING, "saving output '%s' as '%s'",
-			  escaped(name).text, chosen);
+		vitro_log_message(job->ctx, VITRO_LOG_WARNING, "saving output '%s' as '%s'",
+				  escaped(name).text, chosen);
 	return vitro_tensor_list_add(job->ctx, list, chosen,
 				     vitro_tensor_ref(job->outputs[output]));
 }

@@ -89,9 +89,10 @@ static void spread_sizes(const struct job *job, int input, bool guess)
 
 		if (guess && type->shape[axis] == VITRO_ANY_SIZE) {
 			type->shape[axis] = 1;
-			vitro_log(job->ctx, VITRO_LOG_WARNING,
-				  "taking 1 for axis %d of %s; --shape sets it", axis,
-				  describe_declaration(&job->signature->inputs[input]).text);
+			vitro_log_message(
+				job->ctx, VITRO_LOG_WARNING,
+				"taking 1 for axis %d of %s; --shape sets it", axis,
+				describe_declaration(&job->signature->inputs[input]).text);
 		}
 		if (symbol && type->shape[axis] != VITRO_ANY_SIZE)
 			bind_symbol(job, symbol, strlen(symbol), type->shape[axis]);

@@ -142,7 +142,7 @@ static vitro_value build_gelu(struct call *call)
 {
 	vitro_value x = data_arg(call, 0);
 
-	return vitro_gelu(x, int_arg(call, 1, false));
+	return vitro_raw_gelu(x, int_arg(call, 1, false));
 }
 
 static vitro_value formula_square(const vitro_value *x)
@@ -177,17 +177,17 @@ static vitro_value formula_log10(const vitro_value *x)
 
 static vitro_value formula_relu(const vitro_value *x)
 {
-	return vitro_relu(*x);
+	return vitro_raw_relu(*x);
 }
 
 static vitro_value formula_sigmoid(const vitro_value *x)
 {
-	return vitro_sigmoid(*x);
+	return vitro_raw_sigmoid(*x);
 }
 
 static vitro_value formula_silu(const vitro_value *x)
 {
-	return binary(MUL, *x, vitro_sigmoid(*x));
+	return binary(MUL, *x, vitro_raw_sigmoid(*x));
 }
 
 /* clang-format off */

@@ -60,7 +60,7 @@ static inline vitro_value stretched(vitro_value x, const struct vitro_type *shap
 
 static inline vitro_value reshaped(vitro_value x, const struct vitro_type *shape)
 {
-	return vitro_reshape(x, shape->rank, shape->shape);
+	return vitro_raw_reshape(x, shape->rank, shape->shape);
 }
 
 static inline vitro_value bitcast_to(vitro_value x, enum vitro_dtype dtype)

@@ -277,7 +277,7 @@ static vitro_value scatter(struct call *call, const struct selection *selection,
 		return failure(call);
 	operands[1] = stretched(update, &selection->result);
 	if (!vitro_value_type(selection->data).rank)
-		return combine(call, selection->data, vitro_reshape(operands[1], 0, NULL));
+		return combine(call, selection->data, vitro_raw_reshape(operands[1], 0, NULL));
 	count = index_operands(selection, attrs.scatter.follows, operands + 2);
 	return vitro_graph_add(call->graph, VITRO_OP_SCATTER, operands, 2 + count, NULL, &attrs);
 }
@@ -340,7 +340,7 @@ static vitro_value build_take(struct call *call)
 	vitro_value x = given(call, 2) ? data_arg(call, 0) : flatten(data_arg(call, 0));
 	vitro_value indices = read_indices(call, call->args[1]);
 
-	return vitro_take(x, indices, axis_arg(call, 2, x, 0));
+	return vitro_raw_take(x, indices, axis_arg(call, 2, x, 0));
 }
 
 static vitro_value build_take_along_axis(struct call *call)

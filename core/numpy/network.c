@@ -11,7 +11,7 @@ static vitro_value build_matmul(struct call *call)
 	vitro_value x[2];
 
 	promote_args(call, 0, 2, x);
-	return vitro_matmul(x[0], x[1]);
+	return vitro_raw_matmul(x[0], x[1]);
 }
 
 static vitro_value build_dot(struct call *call)
@@ -29,9 +29,9 @@ static vitro_value build_dot(struct call *call)
 	if (left > 1 && right > 2 && rank_fits(call, left + right - 1)) {
 		for (int i = 0; i < right - 1; i++)
 			x[0] = insert_axis(call, x[0], left - 1);
-		return vitro_squeeze(vitro_matmul(x[0], x[1]), 1U << (left + right - 3));
+		return vitro_raw_squeeze(vitro_raw_matmul(x[0], x[1]), 1U << (left + right - 3));
 	}
-	return vitro_matmul(x[0], x[1]);
+	return vitro_raw_matmul(x[0], x[1]);
 }
 
 static vitro_value build_outer(struct call *call)
@@ -115,7 +115,7 @@ static vitro_value build_conv(struct call *call)
 	read_per_axis(call, 2, window.rank, window.stride);
 	read_per_axis(call, 4, window.rank, window.dilation);
 	read_window_padding(call, 3, x[0], &window);
-	return vitro_conv(x[0], x[1], &window, int_arg(call, 5, 1));
+	return vitro_raw_conv(x[0], x[1], &window, int_arg(call, 5, 1));
 }
 
 /* A list of sizes is for that many last axes, and one size for all but the first two. */
@@ -171,14 +171,14 @@ static vitro_value build_softmax(struct call *call)
 {
 	vitro_value x = data_arg(call, 0);
 
-	return vitro_softmax(x, normalised_axes(call, 1, x));
+	return vitro_raw_softmax(x, normalised_axes(call, 1, x));
 }
 
 static vitro_value build_log_softmax(struct call *call)
 {
 	vitro_value x = data_arg(call, 0);
 
-	return vitro_log_softmax(x, normalised_axes(call, 1, x));
+	return vitro_raw_log_softmax(x, normalised_axes(call, 1, x));
 }
 
 static vitro_value build_layer_norm(struct call *call)
@@ -188,8 +188,9 @@ static vitro_value build_layer_norm(struct call *call)
 
 	promote_args(call, 0, 3, x);
 	axes = normalised_axes(call, 3, x[0]);
-	return vitro_layer_norm(x[0], axes, float_arg(call, 4, DEFAULT_EPSILON),
-				given(call, 1) ? &x[1] : NULL, given(call, 2) ? &x[2] : NULL, NULL);
+	return vitro_raw_layer_norm(x[0], axes, float_arg(call, 4, DEFAULT_EPSILON),
+				    given(call, 1) ? &x[1] : NULL, given(call, 2) ? &x[2] : NULL,
+				    NULL);
 }
 
 const struct operation network_operations[] = {

@@ -87,7 +87,7 @@ static struct words key_arg(struct call *call)
 		refuse(call, "a key is u32{2}, from random_key or random_split, not %s",
 		       TYPE_NAME(key));
 	for (int i = 0; i < 2; i++)
-		words.half[i] = vitro_reshape(slice_axis(key, 0, i, 1), 0, NULL);
+		words.half[i] = vitro_raw_reshape(slice_axis(key, 0, i, 1), 0, NULL);
 	return words;
 }
 

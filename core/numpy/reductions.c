@@ -17,7 +17,7 @@ static uint32_t reduced_axes(struct call *call, vitro_value x)
 /* A reshape ends a fusion, so it comes last. */
 static vitro_value finish(struct call *call, vitro_value reduced, uint32_t axes)
 {
-	return int_arg(call, KEEPDIMS, false) ? reduced : vitro_squeeze(reduced, axes);
+	return int_arg(call, KEEPDIMS, false) ? reduced : vitro_raw_squeeze(reduced, axes);
 }
 
 static double count_along(vitro_value x, uint32_t axes)

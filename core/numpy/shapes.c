@@ -8,7 +8,7 @@ vitro_value flatten(vitro_value x)
 {
 	struct vitro_type type = vitro_value_type(x);
 
-	return vitro_reshape(x, 1, (int64_t[]){ vitro_type_count(&type) });
+	return vitro_raw_reshape(x, 1, (int64_t[]){ vitro_type_count(&type) });
 }
 
 vitro_value flip_axes(vitro_value x, uint32_t axes)
@@ -92,7 +92,7 @@ static vitro_value build_reshape(struct call *call)
 			      TYPE_NAME(x), count, known, vitro_explain_shape(x).text);
 	if (free_axis >= 0)
 		sizes.items[free_axis] = count / known;
-	return vitro_reshape(x, sizes.count, sizes.items);
+	return vitro_raw_reshape(x, sizes.count, sizes.items);
 }
 
 static vitro_value build_ravel(struct call *call)
@@ -112,7 +112,7 @@ static vitro_value build_transpose(struct call *call)
 			      axes.count, type.rank);
 	for (int axis = 0; axis < type.rank; axis++)
 		perm[axis] = read_axis(call, axes.count ? axes.items[axis] : -1 - axis, &type);
-	return vitro_transpose(x, perm);
+	return vitro_raw_transpose(x, perm);
 }
 
 static vitro_value build_swapaxes(struct call *call)
@@ -122,7 +122,7 @@ static vitro_value build_swapaxes(struct call *call)
 
 	for (int axis = 0; axis < VITRO_MAX_RANK; axis++)
 		perm[axis] = axis == a ? b : axis == b ? a : axis;
-	return vitro_transpose(x, perm);
+	return vitro_raw_transpose(x, perm);
 }
 
 /* It counts in a result that has @extra more axes than @x. */
@@ -159,7 +159,7 @@ static vitro_value build_squeeze(struct call *call)
 
 	for (int axis = 0; axis < type.rank; axis++)
 		units |= (uint32_t)(type.shape[axis] == 1) << axis;
-	return vitro_squeeze(x, axes_arg(call, 1, &type, units));
+	return vitro_raw_squeeze(x, axes_arg(call, 1, &type, units));
 }
 
 static vitro_value build_broadcast_to(struct call *call)
@@ -250,7 +250,7 @@ static vitro_value build_pad(struct call *call)
 	} else {
 		read_padding(call, widths, rank, low, high);
 	}
-	return vitro_pad(x, fill, low, high);
+	return vitro_raw_pad(x, fill, low, high);
 }
 
 static vitro_value join(struct call *call, bool stacks)

@@ -22,6 +22,11 @@ VITRO_API void vitro_cache_close(struct vitro_cache *cache);
 /* @toolchain is all that decides the binary besides @source: compiler, flags, device. */
 VITRO_API struct vitro_cache_key vitro_cache_key(const char *toolchain, const char *source);
 
+/* Where the plugin's parameter source_dir names a folder, write @source to KEY.EXTENSION in it. */
+VITRO_API int vitro_cache_show_source(struct vitro_plugin *plugin,
+				      const struct vitro_cache_key *key, const char *extension,
+				      const char *source);
+
 /* The entry's file, to free(). It starts with the data, and ends with a checksum. */
 VITRO_API char *vitro_cache_path(const struct vitro_cache *cache,
 				 const struct vitro_cache_key *key);

@@ -47,8 +47,8 @@ VITRO_API int vitro_fail_at(struct vitro_context *ctx, const char *format, ...) 
 
 /* The default log writes to stderr, up to the level that VITRO_LOG names. */
 VITRO_API void vitro_set_log(struct vitro_context *ctx, vitro_log_fn log, void *data);
-VITRO_API void vitro_log(struct vitro_context *ctx, enum vitro_log_level level, const char *format,
-			 ...) VITRO_PRINTF(3, 4);
+VITRO_API void vitro_log_message(struct vitro_context *ctx, enum vitro_log_level level,
+				 const char *format, ...) VITRO_PRINTF(3, 4);
 
 /* Write text from a model or a file so that it cannot drive a terminal or break a line. */
 VITRO_API void vitro_write_escaped(FILE *stream, const char *text);

@@ -73,6 +73,7 @@
 #define vitro_exp(...) VITRO_APPLY("exp", __VA_ARGS__) /* x */
 #define vitro_exp2(...) VITRO_APPLY("exp2", __VA_ARGS__) /* x */
 #define vitro_expm1(...) VITRO_APPLY("expm1", __VA_ARGS__) /* x */
+#define vitro_log(...) VITRO_APPLY("log", __VA_ARGS__) /* x */
 #define vitro_log2(...) VITRO_APPLY("log2", __VA_ARGS__) /* x */
 #define vitro_log10(...) VITRO_APPLY("log10", __VA_ARGS__) /* x */
 #define vitro_log1p(...) VITRO_APPLY("log1p", __VA_ARGS__) /* x */
@@ -139,6 +140,11 @@
 #define vitro_top_k(results, ...) VITRO_APPLY_ALL(results, "top_k", __VA_ARGS__)
 
 /* Shapes */
+#define vitro_reshape(...) VITRO_APPLY("reshape", __VA_ARGS__) /* x, shape... */
+#define vitro_transpose(...) VITRO_APPLY("transpose", __VA_ARGS__) /* x, axes... */
+#define vitro_squeeze(...) VITRO_APPLY("squeeze", __VA_ARGS__) /* x, axis? */
+#define vitro_pad(...) VITRO_APPLY("pad", __VA_ARGS__) /* x, widths, fill? */
+#define vitro_take(...) VITRO_APPLY("take", __VA_ARGS__) /* x, indices, axis? */
 #define vitro_ravel(...) VITRO_APPLY("ravel", __VA_ARGS__) /* x */
 #define vitro_swapaxes(...) VITRO_APPLY("swapaxes", __VA_ARGS__) /* x, a, b */
 #define vitro_expand_dims(...) VITRO_APPLY("expand_dims", __VA_ARGS__) /* x, axis */
@@ -192,16 +198,7 @@
 /* key, count */
 #define vitro_random_permutation(...) VITRO_APPLY("random_permutation", __VA_ARGS__)
 
-/*
- * These names are also functions in <vitro/ops.h>, which promote nothing and
- * make no origin. A reader or a backend wants those, and defines VITRO_STRICT.
- */
-#ifndef VITRO_STRICT
-#define vitro_reshape(...) VITRO_APPLY("reshape", __VA_ARGS__) /* x, shape... */
-#define vitro_transpose(...) VITRO_APPLY("transpose", __VA_ARGS__) /* x, axes... */
-#define vitro_squeeze(...) VITRO_APPLY("squeeze", __VA_ARGS__) /* x, axis? */
-#define vitro_pad(...) VITRO_APPLY("pad", __VA_ARGS__) /* x, widths, fill? */
-#define vitro_take(...) VITRO_APPLY("take", __VA_ARGS__) /* x, indices, axis? */
+/* Products and layers */
 #define vitro_matmul(...) VITRO_APPLY("matmul", __VA_ARGS__) /* a, b */
 /* x, weights, stride?, padding?, dilation?, groups? */
 #define vitro_conv(...) VITRO_APPLY("conv", __VA_ARGS__)
@@ -212,12 +209,5 @@
 #define vitro_log_softmax(...) VITRO_APPLY("log_softmax", __VA_ARGS__) /* x, axis? */
 /* x, scale?, bias?, axis?, epsilon? */
 #define vitro_layer_norm(...) VITRO_APPLY("layer_norm", __VA_ARGS__)
-
-/* With one argument this is the logarithm, and with more it is the log of <vitro/context.h>. */
-#define vitro_log(...) VITRO_ONE_OR_MORE(VITRO_LOGARITHM, (vitro_log), __VA_ARGS__)(__VA_ARGS__)
-#define VITRO_LOGARITHM(...) VITRO_APPLY("log", __VA_ARGS__) /* x */
-#define VITRO_ONE_OR_MORE(one, m, ...) \
-	VITRO_17TH(__VA_ARGS__, m, m, m, m, m, m, m, m, m, m, m, m, m, m, m, one, 0)
-#endif
 
 #endif

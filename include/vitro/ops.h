@@ -27,24 +27,24 @@ VITRO_API vitro_value vitro_binary(enum vitro_op op, vitro_value a, vitro_value 
 VITRO_API vitro_value vitro_select(vitro_value condition, vitro_value a, vitro_value b);
 VITRO_API vitro_value vitro_convert(vitro_value x, enum vitro_dtype dtype);
 
-VITRO_API vitro_value vitro_reshape(vitro_value x, int rank, const int64_t *shape);
-VITRO_API vitro_value vitro_transpose(vitro_value x, const int *perm);
+VITRO_API vitro_value vitro_raw_reshape(vitro_value x, int rank, const int64_t *shape);
+VITRO_API vitro_value vitro_raw_transpose(vitro_value x, const int *perm);
 VITRO_API vitro_value vitro_broadcast(vitro_value x, int rank, const int64_t *shape);
 
 /* Drop the given axes, each of size 1. */
-VITRO_API vitro_value vitro_squeeze(vitro_value x, uint32_t axes);
+VITRO_API vitro_value vitro_raw_squeeze(vitro_value x, uint32_t axes);
 
 /* On each axis, @count elements from @start, @step apart. A NULL @step is all ones. */
 VITRO_API vitro_value vitro_slice(vitro_value x, const int64_t *start, const int64_t *count,
 				  const int64_t *step);
 
 /* Negative amounts crop. */
-VITRO_API vitro_value vitro_pad(vitro_value x, vitro_value fill, const int64_t *low,
-				const int64_t *high);
+VITRO_API vitro_value vitro_raw_pad(vitro_value x, vitro_value fill, const int64_t *low,
+				    const int64_t *high);
 VITRO_API vitro_value vitro_concat(const vitro_value *parts, int count, int axis);
 
 /* NumPy's take() and take_along_axis(), with indices of any integer type. */
-VITRO_API vitro_value vitro_take(vitro_value x, vitro_value indices, int axis);
+VITRO_API vitro_value vitro_raw_take(vitro_value x, vitro_value indices, int axis);
 VITRO_API vitro_value vitro_take_along(vitro_value x, vitro_value indices, int axis);
 
 /* Reduced axes stay, with size 1. */
@@ -53,23 +53,23 @@ VITRO_API vitro_value vitro_window(enum vitro_op combiner, vitro_value x,
 				   const struct vitro_window *window);
 
 /* NumPy's matmul(): vectors, and batch axes that broadcast. */
-VITRO_API vitro_value vitro_matmul(vitro_value a, vitro_value b);
+VITRO_API vitro_value vitro_raw_matmul(vitro_value a, vitro_value b);
 
 /* The window's size comes from @weights. */
-VITRO_API vitro_value vitro_conv(vitro_value x, vitro_value weights,
-				 const struct vitro_window *window, int64_t groups);
+VITRO_API vitro_value vitro_raw_conv(vitro_value x, vitro_value weights,
+				     const struct vitro_window *window, int64_t groups);
 
 /* Print @label, the type of @x and its elements, and send it to the observers as a record. */
 VITRO_API void vitro_print_value(const char *label, vitro_value x);
 
 /* Compositions. Each is a group, within which f16 and bf16 widen to f32. */
-VITRO_API vitro_value vitro_relu(vitro_value x);
+VITRO_API vitro_value vitro_raw_relu(vitro_value x);
 VITRO_API vitro_value vitro_clamp(vitro_value x, vitro_value low, vitro_value high);
-VITRO_API vitro_value vitro_sigmoid(vitro_value x);
-VITRO_API vitro_value vitro_gelu(vitro_value x, bool tanh_form);
+VITRO_API vitro_value vitro_raw_sigmoid(vitro_value x);
+VITRO_API vitro_value vitro_raw_gelu(vitro_value x, bool tanh_form);
 VITRO_API vitro_value vitro_reduce_mean(vitro_value x, uint32_t axes);
-VITRO_API vitro_value vitro_softmax(vitro_value x, uint32_t axes);
-VITRO_API vitro_value vitro_log_softmax(vitro_value x, uint32_t axes);
+VITRO_API vitro_value vitro_raw_softmax(vitro_value x, uint32_t axes);
+VITRO_API vitro_value vitro_raw_log_softmax(vitro_value x, uint32_t axes);
 
 /* Exact, by repeated squaring. The two may be different integer types; a fraction becomes 0. */
 VITRO_API vitro_value vitro_integer_power(vitro_value base, vitro_value exponent);
@@ -84,9 +84,9 @@ struct vitro_moments {
 };
 
 /* @scale and @bias broadcast against @x. They and @moments may be NULL. */
-VITRO_API vitro_value vitro_layer_norm(vitro_value x, uint32_t axes, double epsilon,
-				       const vitro_value *scale, const vitro_value *bias,
-				       struct vitro_moments *moments);
+VITRO_API vitro_value vitro_raw_layer_norm(vitro_value x, uint32_t axes, double epsilon,
+					   const vitro_value *scale, const vitro_value *bias,
+					   struct vitro_moments *moments);
 
 /* With fixed statistics, which, like @scale and @bias, are vectors along axis 1. */
 VITRO_API vitro_value vitro_batch_norm(vitro_value x, vitro_value scale, vitro_value bias,

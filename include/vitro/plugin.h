@@ -3,11 +3,6 @@
 #ifndef VITRO_PLUGIN_H
 #define VITRO_PLUGIN_H
 
-/* A plugin builds on the primitives: see <vitro/numpy.h>. */
-#ifndef VITRO_STRICT
-#define VITRO_STRICT
-#endif
-
 #include <vitro/util.h>
 #include <vitro/vitro.h>
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* From routines to loaded code: group them into files, compile what the cache lacks, and load. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -100,25 +99,6 @@ static char *source_of(const struct build *b, const struct unit *unit)
 	return NULL;
 }
 
-static int show_source(const struct build *b, const struct unit *unit, const char *source)
-{
-	const char *folder = vitro_param_string(b->device->plugin, "source_dir");
-	int status = 0;
-	char *path;
-	FILE *file;
-
-	if (!*folder)
-		return 0;
-	if (asprintf(&path, "%s/%s.c", folder, unit->key.hex) < 0)
-		return vitro_fail_memory(b->ctx);
-	file = fopen(path, "we");
-	if (!file || ((fputs(source, file) < 0) | fclose(file)))
-		status = vitro_fail(b->ctx, VITRO_ESYSTEM, "cannot write '%s': %s", path,
-				    strerror(errno));
-	free(path);
-	return status;
-}
-
 static void drop_draft(struct unit *unit)
 {
 	unlink(unit->draft);
@@ -136,7 +116,7 @@ static int compile_unless_cached(struct build *b, struct unit *unit, const char 
 		free(cached);
 		return 0;
 	}
-	vitro_log(b->ctx, VITRO_LOG_INFO, "compiling %s", unit->key.hex);
+	vitro_log_message(b->ctx, VITRO_LOG_INFO, "compiling %s", unit->key.hex);
 	fd = vitro_cache_draft(b->cache, &unit->key, &unit->draft);
 	if (fd < 0)
 		return fd;
@@ -155,7 +135,8 @@ static int start_unit(struct build *b, struct unit *unit)
 	if (!source)
 		return VITRO_ENOMEM;
 	unit->key = vitro_cache_key(b->compiler.identity, source);
-	status = show_source(b, unit, source) ?: compile_unless_cached(b, unit, source);
+	status = vitro_cache_show_source(b->device->plugin, &unit->key, "c", source) ?:
+			 compile_unless_cached(b, unit, source);
 	free(source);
 	return status;
 }

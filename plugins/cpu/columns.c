@@ -35,7 +35,7 @@ static int64_t count_sums(const struct vitro_kernel *kernel, const struct vitro_
 	    vitro_dtype_kind(fold->dtype) != VITRO_KIND_FLOAT ||
 	    (fold->op != VITRO_OP_ADD && fold->op != VITRO_OP_MUL))
 		return 1;
-	while (sums < vitro_min(lanes, schedule_folded(kernel)))
+	while (sums < vitro_min(lanes, vitro_kernel_folded(kernel)))
 		sums *= 2;
 	return sums;
 }
@@ -106,7 +106,7 @@ static int open_fold_loops(struct schedule *s)
 		struct vitro_dims one = vitro_dims_range(d, d + 1);
 		const char *k = vitro_emit_text(s->e, "k%d", d - kernel->n_parallel);
 
-		if (schedule_folded(kernel) <= UNROLL_LIMIT)
+		if (vitro_kernel_folded(kernel) <= UNROLL_LIMIT)
 			vitro_emit(s->e, "#pragma GCC unroll " N, kernel->size[d]);
 		vitro_emit(s->e, "for (i64 %s = 0; %s < " N "; %s++) {", k, k, kernel->size[d], k);
 		vitro_emit_bind(s->e, &one, k);
@@ -123,7 +123,7 @@ static void close_fold_loops(struct schedule *s, int loops)
 static void emit_step(struct columns *c, int phase)
 {
 	schedule_inner(&c->s, phase, "r");
-	for_each_fold(i, c->s.kernel, phase)
+	vitro_for_each_fold(i, c->s.kernel, phase)
 		add_to_sums(c, i);
 }
 
@@ -137,13 +137,13 @@ static void emit_point(struct columns *c)
 		if (!c->strip) {
 			int loops;
 
-			for_each_fold(i, s->kernel, phase)
+			vitro_for_each_fold(i, s->kernel, phase)
 				open_sums(c, i);
 			loops = open_fold_loops(s);
 			emit_step(c, phase);
 			close_fold_loops(s, loops);
 		}
-		for_each_fold(i, s->kernel, phase)
+		vitro_for_each_fold(i, s->kernel, phase)
 			close_sums(c, i);
 		schedule_outer(s, phase + 1);
 	}
@@ -157,7 +157,7 @@ static void emit_sweep(struct columns *c)
 	int loops;
 
 	vitro_emit(s->e, "const i64 head = i;");
-	for_each_fold(i, s->kernel, 0)
+	vitro_for_each_fold(i, s->kernel, 0)
 		open_sums(c, i);
 	loops = open_fold_loops(s);
 	vitro_emit(s->e, "i = head;");
@@ -175,10 +175,10 @@ static int64_t choose_strip(const struct columns *c, int64_t rows)
 	int64_t vectors = vitro_div_up(c->length, c->s.lanes), sums = 0, strips;
 
 	if (kernel->n_phases != 1 || vectors < 2 ||
-	    schedule_folded(kernel) <=
+	    vitro_kernel_folded(kernel) <=
 		    (kernel->form == VITRO_FORM_REDUCE ? LONG_REDUCTION : UNROLL_LIMIT))
 		return 0;
-	for_each_fold(i, kernel, 0)
+	vitro_for_each_fold(i, kernel, 0)
 		sums += count_sums(kernel, &kernel->insns[i], c->s.lanes);
 	strips = vitro_div_up(vectors, vitro_max(STRIP_VECTORS / vitro_max(sums, 1), 1));
 	if (rows < 2 * c->s.target->cores)
@@ -194,11 +194,11 @@ static int lower_columns(const struct vitro_kernel *kernel, struct vitro_code *c
 	struct columns c = { .lane_dim = along.count ? end - 1 : -1,
 			     .length = vitro_dims_extent(kernel, &along) };
 	double cycles = schedule_cycles(kernel, false) +
-			schedule_cycles(kernel, true) * schedule_folded(kernel);
+			schedule_cycles(kernel, true) * vitro_kernel_folded(kernel);
 	int64_t n_rows = vitro_dims_extent(kernel, &rows), segment, segments, width;
 	struct schedule *s = &c.s;
 
-	schedule_begin(s, code, kernel, schedule_folded(kernel));
+	schedule_begin(s, code, kernel, vitro_kernel_folded(kernel));
 	c.strip = choose_strip(&c, n_rows);
 	segment = s->lanes * (c.strip ?: (int64_t)(1 + SEGMENT_CYCLES / (1 + cycles)));
 	segments = vitro_div_up(c.length, segment);

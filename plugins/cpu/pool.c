@@ -158,8 +158,8 @@ static void start(struct cpu_pool *pool)
 	}
 	pthread_sigmask(SIG_SETMASK, &callers, NULL);
 	if (error)
-		vitro_log(pool->ctx, VITRO_LOG_WARNING, "running on %d of %d threads: %s",
-			  pool->n_started, pool->n_workers, strerror(error));
+		vitro_log_message(pool->ctx, VITRO_LOG_WARNING, "running on %d of %d threads: %s",
+				  pool->n_started, pool->n_workers, strerror(error));
 }
 
 void cpu_pool_run(struct cpu_pool *pool, cpu_task_fn *run, void *job, int tasks)

@@ -19,7 +19,7 @@ static void emit_step(struct schedule *s, int phase, int64_t lanes)
 
 	schedule_lanes(s, s->kernel->n_dims - 1, lanes);
 	schedule_inner(s, phase, "(u64)i / LANES");
-	for_each_fold(i, s->kernel, phase) {
+	vitro_for_each_fold(i, s->kernel, phase) {
 		const struct vitro_insn *fold = &s->kernel->insns[i];
 		const char *sum = vitro_emit_text(e, "sum%d", i);
 		const char *step = vitro_emit_fold_step(e, fold, sum);
@@ -52,7 +52,7 @@ static void emit_phase(struct schedule *s, int phase)
 	int64_t length = vitro_dims_extent(s->kernel, &dims), width;
 	struct vitro_emitter *e = s->e;
 
-	for_each_fold(i, s->kernel, phase)
+	vitro_for_each_fold(i, s->kernel, phase)
 		vitro_emit(e, "%s sum%d = %s;", vitro_emit_type(e, s->kernel->insns[i].dtype), i,
 			   schedule_identity(s, &s->kernel->insns[i]));
 	vitro_emit_bind(e, &dims, "i");
@@ -61,14 +61,14 @@ static void emit_phase(struct schedule *s, int phase)
 		emit_step(s, phase, width);
 	e->n_counters--;
 	schedule_lanes(s, -1, 1);
-	for_each_fold(i, s->kernel, phase)
+	vitro_for_each_fold(i, s->kernel, phase)
 		join_lanes(s, i);
 }
 
 static int lower_rows(const struct vitro_kernel *kernel, struct vitro_code *code)
 {
 	struct vitro_dims rows = vitro_dims_range(0, kernel->n_parallel);
-	int64_t vectors = vitro_div_up(schedule_folded(kernel), schedule_width(kernel, code));
+	int64_t vectors = vitro_div_up(vitro_kernel_folded(kernel), schedule_width(kernel, code));
 	int64_t units = vitro_dims_extent(kernel, &rows);
 	double joining = 20.0 * kernel->n_phases;
 	struct schedule s;
@@ -99,11 +99,11 @@ static bool claims_rows(const struct vitro_kernel *kernel, const struct vitro_co
 	if (!even.count || (run > first && vitro_dims_extent(kernel, &even) % lanes))
 		return false;
 	if (kernel->form == VITRO_FORM_CONTRACT)
-		return schedule_folds_along_rows(kernel) && schedule_folded(kernel) >= lanes;
+		return schedule_folds_along_rows(kernel) && vitro_kernel_folded(kernel) >= lanes;
 	if (kernel->form != VITRO_FORM_REDUCE)
 		return false;
 	return first == (kernel->chunk ? 1 : 0) ||
-	       (kernel->along_rows && schedule_folded(kernel) > SHORT_ROW);
+	       (kernel->along_rows && vitro_kernel_folded(kernel) > SHORT_ROW);
 }
 
 const struct vitro_lowering_ops cpu_rows = {

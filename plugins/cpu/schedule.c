@@ -199,14 +199,6 @@ void schedule_epilogue(struct schedule *s, const char *result)
 	schedule_outer(s, 1);
 }
 
-int schedule_next_fold(const struct vitro_kernel *kernel, int phase, int from)
-{
-	for (int i = from; i < kernel->n_insns; i++)
-		if (kernel->insns[i].kind == VITRO_INSN_FOLD && kernel->insns[i].phase == phase + 1)
-			return i;
-	return -1;
-}
-
 const char *schedule_identity(struct schedule *s, const struct vitro_insn *fold)
 {
 	return vitro_emit_literal(s->e, fold->dtype, vitro_op_identity(fold->op, fold->dtype));
@@ -217,11 +209,6 @@ static int64_t all_folded(const struct vitro_kernel *kernel)
 	struct vitro_dims dims = vitro_dims_range(kernel->n_parallel, kernel->n_dims);
 
 	return vitro_dims_extent(kernel, &dims);
-}
-
-int64_t schedule_folded(const struct vitro_kernel *kernel)
-{
-	return kernel->chunk ?: all_folded(kernel);
 }
 
 void schedule_fold_bounds(struct schedule *s)

@@ -74,20 +74,9 @@ void schedule_inner(struct schedule *s, int phase, const char *slot);
 /* All outer instructions of a kernel with one fold, whose value is @result. */
 void schedule_epilogue(struct schedule *s, const char *result);
 
-/* The fold from instruction @from on that the loop of @phase feeds, or -1. */
-int schedule_next_fold(const struct vitro_kernel *kernel, int phase, int from);
-
-#define for_each_fold(i, kernel, phase)                              \
-	for (int i = schedule_next_fold(kernel, phase, 0); (i) >= 0; \
-	     (i) = schedule_next_fold(kernel, phase, (i) + 1))
-
 const char *schedule_identity(struct schedule *s, const struct vitro_insn *fold);
 
-/*
- * The folded points of a parallel one: how many at most, and, after declaring
- * them, "start" and "stop" of the row-major counter over them.
- */
-int64_t schedule_folded(const struct vitro_kernel *kernel);
+/* Declare "start" and "stop" of the row-major counter over a parallel point's folded ones. */
 void schedule_fold_bounds(struct schedule *s);
 
 /* Whether both operands of a contraction are contiguous in its last folded dimension. */

@@ -87,6 +87,7 @@ static void cut(struct winograd *w, const struct cpu_target *target, int high, i
 {
 	struct vitro_dims batch = batch_dims(w);
 	double products, transforming;
+	struct tile tile;
 	bool cached;
 
 	w->high = high;
@@ -95,10 +96,11 @@ static void cut(struct winograd *w, const struct cpu_target *target, int high, i
 	w->down = vitro_div_up(w->size[DOWN], high);
 	w->across = vitro_div_up(w->size[ACROSS], wide);
 	w->patches = vitro_dims_extent(w->kernel, &batch) * w->down * w->across;
-	w->tile = tile_choose(target, VITRO_F32, w->patches, w->size[FILTER]);
-	w->tile.left_stride = 1;
-	w->tiles = vitro_div_up(w->patches, w->tile.rows);
-	w->panels = vitro_div_up(w->size[FILTER], w->tile.columns);
+	tile = tile_choose(target, VITRO_F32, w->patches, w->size[FILTER]);
+	tile.left_stride = 1;
+	w->tiles = vitro_div_up(w->patches, tile.rows);
+	w->panels = vitro_div_up(w->size[FILTER], tile.columns);
+	w->tile = tile;
 	cached = weights_bytes(w) < (int64_t)target->l2_size * 2 / 3;
 	w->blocks = vitro_div_up(w->tiles, cached ? CACHED_BLOCK_TILES : STREAMED_BLOCK_TILES);
 	w->blocks = tile_share_out(target, w->blocks, w->tiles, w->panels);

@@ -265,9 +265,9 @@ void cuda_blas_close(struct cuda_device *device)
 		device->blas_handle ? device->blas.cublasLtDestroy(device->blas_handle) : 0;
 
 	if (number)
-		vitro_log(device->gpu.base.ctx, VITRO_LOG_WARNING,
-			  "cublasLtDestroy failed with cuBLAS error %d, %s", number,
-			  device->blas.cublasLtGetStatusName(number));
+		vitro_log_message(device->gpu.base.ctx, VITRO_LOG_WARNING,
+				  "cublasLtDestroy failed with cuBLAS error %d, %s", number,
+				  device->blas.cublasLtGetStatusName(number));
 }
 
 const struct vitro_lowering_ops cuda_blas_lowering = {

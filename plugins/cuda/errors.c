@@ -140,8 +140,9 @@ int cuda_check(struct vitro_context *ctx, const char *call, CUresult number)
 void cuda_warn(struct vitro_context *ctx, const char *call, CUresult number)
 {
 	if (number != CUDA_SUCCESS)
-		vitro_log(ctx, VITRO_LOG_WARNING, "%s failed with CUDA error %d, %s", call, number,
-			  name_of(number, DRIVER_PREFIX) ?: "which is newer than this plugin");
+		vitro_log_message(
+			ctx, VITRO_LOG_WARNING, "%s failed with CUDA error %d, %s", call, number,
+			name_of(number, DRIVER_PREFIX) ?: "which is newer than this plugin");
 }
 
 char *cuda_explain(struct vitro_plugin *plugin, int number)

@@ -91,15 +91,15 @@ static char *lasting_folder(struct vitro_plugin *plugin)
 	char *folder = NULL;
 
 	if (!wanted) {
-		vitro_log(ctx, VITRO_LOG_WARNING,
-			  "kernels are not cached: set HOME or VITRO_CACHE_DIR");
+		vitro_log_message(ctx, VITRO_LOG_WARNING,
+				  "kernels are not cached: set HOME or VITRO_CACHE_DIR");
 		return NULL;
 	}
 	make_folders(wanted);
 	objection = objection_to(wanted);
 	if (objection)
-		vitro_log(ctx, VITRO_LOG_WARNING, "kernels are not cached in '%s': %s", wanted,
-			  objection);
+		vitro_log_message(ctx, VITRO_LOG_WARNING, "kernels are not cached in '%s': %s",
+				  wanted, objection);
 	else
 		folder = realpath(wanted, NULL);
 	free(wanted);
@@ -208,6 +208,28 @@ struct vitro_cache_key vitro_cache_key(const char *toolchain, const char *source
 
 	snprintf(key.hex, sizeof(key.hex), "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
 	return key;
+}
+
+int vitro_cache_show_source(struct vitro_plugin *plugin, const struct vitro_cache_key *key,
+			    const char *extension, const char *source)
+{
+	struct vitro_context *ctx = vitro_plugin_context(plugin);
+	const char *folder = vitro_param_string(plugin, "source_dir");
+	int status = 0;
+	char *path;
+	FILE *file;
+
+	if (!*folder)
+		return 0;
+	path = format_path("%s/%s.%s", folder, key->hex, extension);
+	if (!path)
+		return vitro_fail_memory(ctx);
+	file = fopen(path, "we");
+	if (!file || ((fputs(source, file) < 0) | fclose(file)))
+		status = vitro_fail(ctx, VITRO_ESYSTEM, "cannot write '%s': %s", path,
+				    strerror(errno));
+	free(path);
+	return status;
 }
 
 char *vitro_cache_path(const struct vitro_cache *cache, const struct vitro_cache_key *key)

@@ -237,6 +237,7 @@ static int lower_all(struct vitro_code *code)
 			ordered[count++] = code->launches[j];
 	free(code->launches);
 	code->launches = ordered;
+	code->n_launches = count;
 	return 0;
 }
 

@@ -166,7 +166,7 @@ static bool holds_one_element(struct onnx_call *call, int input)
 vitro_value onnx_scalar_input(struct onnx_call *call, int input)
 {
 	holds_one_element(call, input);
-	return vitro_reshape(call->in[input], 0, NULL);
+	return vitro_raw_reshape(call->in[input], 0, NULL);
 }
 
 static struct vitro_tensor *evaluate_input(struct onnx_call *call, int input)

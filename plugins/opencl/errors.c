@@ -113,8 +113,8 @@ void opencl_warn(struct vitro_context *ctx, const char *call, cl_int number)
 	const struct code *code = find_code(number);
 
 	if (number != CL_SUCCESS)
-		vitro_log(ctx, VITRO_LOG_WARNING, "%s failed with OpenCL error %d, %s", call,
-			  number, code ? code->name : "a code of the driver's own");
+		vitro_log_message(ctx, VITRO_LOG_WARNING, "%s failed with OpenCL error %d, %s",
+				  call, number, code ? code->name : "a code of the driver's own");
 }
 
 char *opencl_explain(struct vitro_plugin *plugin, int number)

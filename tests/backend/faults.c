@@ -82,7 +82,7 @@ static vitro_value bad_take(struct program *p)
 {
 	vitro_value table = input(p, TYPE(VITRO_F32, 10, 3));
 
-	return named(vitro_take(table, as_input(p, spoiled(p, -11)), 0));
+	return named(vitro_raw_take(table, as_input(p, spoiled(p, -11)), 0));
 }
 
 static void build_bad_index(struct program *p)
@@ -113,7 +113,7 @@ static void test_a_division_by_zero(void **state)
 
 static void build_take_from_nothing(struct program *p)
 {
-	output(p, vitro_take(input(p, TYPE(VITRO_F32, 0, 3)), as_input(p, spoiled(p, 1)), 0));
+	output(p, vitro_raw_take(input(p, TYPE(VITRO_F32, 0, 3)), as_input(p, spoiled(p, 1)), 0));
 }
 
 static void test_an_index_into_an_empty_tensor(void **state)

@@ -27,8 +27,8 @@ static vitro_value some_condition(struct growth *g)
 	if (one_in(g->p, 2))
 		return vitro_binary(VITRO_OP_EQ, unknown_number(g, 0, 1), number(g, 0));
 	x = vitro_convert(x, VITRO_BOOL);
-	return vitro_reshape(type.rank ? vitro_reduce(VITRO_OP_XOR, x, (1U << type.rank) - 1) : x,
-			     0, NULL);
+	return vitro_raw_reshape(
+		type.rank ? vitro_reduce(VITRO_OP_XOR, x, (1U << type.rank) - 1) : x, 0, NULL);
 }
 
 static void grow_body(struct growth *g)
@@ -60,7 +60,8 @@ static vitro_value successor(struct growth *g, vitro_value x)
 		return g->values[g->count - 1];
 	case 4:
 		if (type.rank > 1)
-			other = vitro_reshape(vitro_transpose(x, perm), type.rank, type.shape);
+			other = vitro_raw_reshape(vitro_raw_transpose(x, perm), type.rank,
+						  type.shape);
 		break;
 	case 5:
 		if (type.rank)

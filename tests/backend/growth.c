@@ -111,7 +111,7 @@ static void grow_transpose(struct growth *g, vitro_value x, struct vitro_type ty
 		perm[i] = perm[j];
 		perm[j] = i;
 	}
-	keep(g, vitro_transpose(x, perm));
+	keep(g, vitro_raw_transpose(x, perm));
 }
 
 static void grow_reshape(struct growth *g, vitro_value x, struct vitro_type type)
@@ -127,7 +127,7 @@ static void grow_reshape(struct growth *g, vitro_value x, struct vitro_type type
 		left /= shape[i];
 	}
 	shape[rank - 1] = left;
-	keep(g, vitro_reshape(x, rank, shape));
+	keep(g, vitro_raw_reshape(x, rank, shape));
 }
 
 static void grow_broadcast(struct growth *g, vitro_value x, struct vitro_type type)
@@ -161,8 +161,8 @@ static void grow_pad(struct growth *g, vitro_value x, struct vitro_type type)
 		low[axis] = one_in(g->p, 2) ? pick(g->p, 0, 3) : 0;
 		high[axis] = one_in(g->p, 2) ? pick(g->p, 0, 3) : 0;
 	}
-	keep(g,
-	     vitro_pad(x, input_or_constant(g->p, (struct vitro_type){ type.dtype }), low, high));
+	keep(g, vitro_raw_pad(x, input_or_constant(g->p, (struct vitro_type){ type.dtype }), low,
+			      high));
 }
 
 static void grow_concat(struct growth *g, vitro_value x, struct vitro_type type)
@@ -200,7 +200,7 @@ static void grow_gather(struct growth *g, vitro_value x, struct vitro_type type)
 		type = TYPE(VITRO_I64, type.shape[axis]);
 	type.dtype = one_in(g->p, 2) ? VITRO_I64 : VITRO_I32;
 	indices = some_indices(g->p, type, size);
-	keep(g, along ? vitro_take_along(x, indices, axis) : vitro_take(x, indices, axis));
+	keep(g, along ? vitro_take_along(x, indices, axis) : vitro_raw_take(x, indices, axis));
 }
 
 static void grow_iota(struct growth *g, vitro_value x, struct vitro_type type)
@@ -326,17 +326,17 @@ static void grow_matmul(struct growth *g, vitro_value x, struct vitro_type type)
 	if (type.rank > 2 && one_in(g->p, 2) && size < 64) {
 		other.shape[type.rank - 2] = depth;
 		other.shape[type.rank - 1] = size;
-		keep(g, vitro_matmul(x, input_or_constant(g->p, other)));
+		keep(g, vitro_raw_matmul(x, input_or_constant(g->p, other)));
 	} else if (type.rank > 1 && one_in(g->p, 3)) {
 		other = TYPE(type.dtype, size % 20, type.shape[type.rank - 2]);
-		keep(g, vitro_matmul(input_or_constant(g->p, other), x));
+		keep(g, vitro_raw_matmul(input_or_constant(g->p, other), x));
 	} else if (type.rank > 1) {
 		other = one_in(g->p, 2) ? TYPE(type.dtype, depth, size) :
 					  TYPE(type.dtype, size, depth);
-		keep(g, vitro_matmul(
-				x, other.shape[0] == depth ?
-					   input_or_constant(g->p, other) :
-					   vitro_transpose(input_or_constant(g->p, other), flip)));
+		keep(g, vitro_raw_matmul(x, other.shape[0] == depth ?
+						    input_or_constant(g->p, other) :
+						    vitro_raw_transpose(
+							    input_or_constant(g->p, other), flip)));
 	}
 }
 
@@ -356,7 +356,7 @@ static void grow_conv(struct growth *g, vitro_value x, struct vitro_type type)
 	for (int i = 0; i < window.rank; i++)
 		weights.shape[2 + i] = window.size[i];
 	if (vitro_type_count(&type) / type.shape[1] * weights.shape[0] <= ELEMENT_LIMIT)
-		keep(g, vitro_conv(x, input_or_constant(g->p, weights), &window, groups));
+		keep(g, vitro_raw_conv(x, input_or_constant(g->p, weights), &window, groups));
 }
 
 void grow(struct growth *g)
@@ -370,12 +370,10 @@ void grow(struct growth *g)
 	vitro_value x = some_value(g);
 	struct vitro_type type = vitro_value_type(x);
 
-	if (g->scalars)
-		grow_elementwise(g, x, type);
-	else if (vitro_type_count(&type) > ELEMENT_LIMIT ||
-		 one_in(g->p, vitro_type_count(&type) < 4 ? 2 : 15))
+	if (!g->scalars && (vitro_type_count(&type) > ELEMENT_LIMIT ||
+			    one_in(g->p, vitro_type_count(&type) < 4 ? 2 : 15)))
 		keep(g, input(g->p, some_type(g->p, some_dtype(g->p))));
-	else if (!type.rank || one_in(g->p, 2))
+	else if (g->scalars || !type.rank || one_in(g->p, 2))
 		grow_elementwise(g, x, type);
 	else
 		ways[pick(g->p, 0, VITRO_ARRAY_SIZE(ways) - (g->ordered ? 1 : 4))](g, x, type);

@@ -105,7 +105,7 @@ static void build_binary(struct program *p)
 	enum vitro_dtype dtype = p->seed;
 	bool is_float = vitro_dtype_kind(dtype) == VITRO_KIND_FLOAT;
 	vitro_value x = mixed(p, dtype, 20);
-	vitro_value y = vitro_reshape(mixed(p, dtype, 20), 2, (int64_t[]){ EDGES + 40, 1 });
+	vitro_value y = vitro_raw_reshape(mixed(p, dtype, 20), 2, (int64_t[]){ EDGES + 40, 1 });
 
 	for (enum vitro_op op = VITRO_OP_ADD; op < VITRO_OP_SELECT; op++) {
 		bool divides = !is_float && (op == VITRO_OP_DIV || op == VITRO_OP_REM);

@@ -90,7 +90,7 @@ static void build_entangled_carries(struct program *p)
 	state[0] = vitro_binary(VITRO_OP_ADD, carried[0], number(p, 1));
 	state[1] = carried[2];
 	state[2] = named(vitro_binary(VITRO_OP_SUB, carried[1], carried[2]));
-	state[3] = p->seed ? named(vitro_matmul(carried[3], carried[3])) : carried[1];
+	state[3] = p->seed ? named(vitro_raw_matmul(carried[3], carried[3])) : carried[1];
 	vitro_while_end(p->graph, state, carried);
 	for (int i = 0; i < 4; i++)
 		output(p, carried[i]);
@@ -138,8 +138,8 @@ static void build_overrun(struct program *p)
 
 	vitro_while_begin(p->graph, &i, 1, &i);
 	vitro_while_test(vitro_binary(VITRO_OP_LT, i, number(p, 6)));
-	element = vitro_reduce(VITRO_OP_MAX, vitro_take(x, i, 0), p->seed % 2);
-	element = vitro_reshape(element, 0, NULL);
+	element = vitro_reduce(VITRO_OP_MAX, vitro_raw_take(x, i, 0), p->seed % 2);
+	element = vitro_raw_reshape(element, 0, NULL);
 	if (p->seed / 2)
 		vitro_check(vitro_binary(VITRO_OP_LT, element, vitro_literal(element, 9)), "large");
 	else

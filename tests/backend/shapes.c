@@ -21,14 +21,14 @@ static void build_product(struct program *p)
 	vitro_value x = input(p, TYPE(shape->dtype, shape->batch, shape->rows, shape->depth));
 	vitro_value w =
 		shape->transposed ?
-			vitro_transpose(make(p, TYPE(shape->dtype, shape->batch, shape->columns,
-						     shape->depth)),
-					(int[]){ 0, 2, 1 }) :
+			vitro_raw_transpose(make(p, TYPE(shape->dtype, shape->batch, shape->columns,
+							 shape->depth)),
+					    (int[]){ 0, 2, 1 }) :
 			make(p, TYPE(shape->dtype, shape->batch, shape->depth, shape->columns));
 
-	x = named(vitro_matmul(x, w));
+	x = named(vitro_raw_matmul(x, w));
 	x = named(vitro_binary(VITRO_OP_ADD, x, constant(p, TYPE(shape->dtype, shape->columns))));
-	output(p, vitro_relu(x));
+	output(p, vitro_raw_relu(x));
 }
 
 static void test_products(void **state)
@@ -55,7 +55,7 @@ static void test_products(void **state)
 static void build_gram(struct program *p)
 {
 	vitro_value x = input(p, TYPE(VITRO_F32, 40, 40));
-	vitro_value y = named(vitro_matmul(x, vitro_transpose(x, (int[]){ 1, 0 })));
+	vitro_value y = named(vitro_raw_matmul(x, vitro_raw_transpose(x, (int[]){ 1, 0 })));
 
 	output(p, vitro_binary(VITRO_OP_ADD, y, x));
 }
@@ -89,16 +89,16 @@ static void build_convolution(struct program *p)
 		data[3 * c->width + 8] = NAN;
 		x = as_input(p, spots);
 	}
-	x = named(vitro_conv(x, constant(p, TYPE(VITRO_F32, c->channels, 2, 1, 1)), &point, 1));
+	x = named(vitro_raw_conv(x, constant(p, TYPE(VITRO_F32, c->channels, 2, 1, 1)), &point, 1));
 	if (c->specials)
-		x = named(vitro_relu(x));
+		x = named(vitro_raw_relu(x));
 	weights =
 		constant(p, TYPE(VITRO_F32, c->filters, c->channels / c->groups, c->size, c->size));
 	if (c->specials)
 		weights = named(vitro_unary(VITRO_OP_ABS, weights));
-	x = named(vitro_conv(x, weights, &window, c->groups));
+	x = named(vitro_raw_conv(x, weights, &window, c->groups));
 	x = named(vitro_binary(VITRO_OP_MUL, x, constant(p, TYPE(VITRO_F32, c->filters, 1, 1))));
-	output(p, vitro_binary(VITRO_OP_MIN, named(vitro_relu(x)), vitro_literal(x, 6)));
+	output(p, vitro_binary(VITRO_OP_MIN, named(vitro_raw_relu(x)), vitro_literal(x, 6)));
 }
 
 static void test_convolutions(void **state)

@@ -13,7 +13,6 @@ CLEANFILES += tests/bench/limits
 
 # Without libtool's wrapper script, which would be timed too.
 tests_bench_kernels_SOURCES = tests/bench/kernels.c tests/bench/timing.h
-tests_bench_kernels_CPPFLAGS = $(AM_CPPFLAGS) -UVITRO_STRICT
 tests_bench_kernels_LDFLAGS = $(AM_LDFLAGS) -no-install
 tests_bench_kernels_LDADD = $(libvitro)
 tests_bench_start_LDFLAGS = $(AM_LDFLAGS) -no-install

@@ -6,31 +6,31 @@ static void activations_pass_nan_on(void **state)
 {
 	vitro_value x = constant("f32{4} nan -1 0.5 2");
 
-	assert_value(vitro_relu(x), "f32{4} nan 0 0.5 2");
-	assert_value(vitro_relu(constant("i8{2} -3 3")), "i8{2} 0 3");
+	assert_value(vitro_raw_relu(x), "f32{4} nan 0 0.5 2");
+	assert_value(vitro_raw_relu(constant("i8{2} -3 3")), "i8{2} 0 3");
 	assert_value(vitro_clamp(x, constant("f32{} 0"), constant("f32{} 1")),
 		     "f32{4} nan 0 0.5 1");
 	assert_value(vitro_clamp(x, constant("f32{} 3"), constant("f32{} 1")), "f32{4} nan 1 1 1");
-	assert_near(vitro_sigmoid(x), "f32{4} nan 0.26894142 0.62245933 0.88079708");
-	assert_value(vitro_sigmoid(constant("f32{4} -inf -200 200 inf")), "f32{4} 0 0 1 1");
-	assert_near(vitro_gelu(x, false), "f32{4} nan -0.15865525 0.34573123 1.95449974");
-	assert_near(vitro_gelu(x, true), "f32{4} nan -0.15880801 0.34571401 1.95459769");
-	assert_refused(vitro_sigmoid(constant("i8{} 1")), "sigmoid takes floats, not i8{}");
+	assert_near(vitro_raw_sigmoid(x), "f32{4} nan 0.26894142 0.62245933 0.88079708");
+	assert_value(vitro_raw_sigmoid(constant("f32{4} -inf -200 200 inf")), "f32{4} 0 0 1 1");
+	assert_near(vitro_raw_gelu(x, false), "f32{4} nan -0.15865525 0.34573123 1.95449974");
+	assert_near(vitro_raw_gelu(x, true), "f32{4} nan -0.15880801 0.34571401 1.95459769");
+	assert_refused(vitro_raw_sigmoid(constant("i8{} 1")), "sigmoid takes floats, not i8{}");
 }
 
 static void softmax_is_stable(void **state)
 {
 	vitro_value far = constant("f32{2,2} 1000 1001 -1000 -1000");
 
-	assert_near(vitro_softmax(far, 2), "f32{2,2} 0.26894142 0.73105858 0.5 0.5");
-	assert_near(vitro_log_softmax(far, 2),
+	assert_near(vitro_raw_softmax(far, 2), "f32{2,2} 0.26894142 0.73105858 0.5 0.5");
+	assert_near(vitro_raw_log_softmax(far, 2),
 		    "f32{2,2} -1.31326169 -0.31326169 -0.69314718 -0.69314718");
-	assert_value(vitro_log_softmax(far, 1), "f32{2,2} 0 0 -2000 -2001");
-	assert_value(vitro_softmax(constant("f32{2,2} -inf 0 -inf -inf"), 2),
+	assert_value(vitro_raw_log_softmax(far, 1), "f32{2,2} 0 0 -2000 -2001");
+	assert_value(vitro_raw_softmax(constant("f32{2,2} -inf 0 -inf -inf"), 2),
 		     "f32{2,2} 0 1 nan nan");
-	assert_value(vitro_softmax(constant("f32{1,2,2} 0 0 0 0"), 6),
+	assert_value(vitro_raw_softmax(constant("f32{1,2,2} 0 0 0 0"), 6),
 		     "f32{1,2,2} 0.25 0.25 0.25 0.25");
-	assert_value(vitro_softmax(constant("f32{2,0}"), 2), "f32{2,0}");
+	assert_value(vitro_raw_softmax(constant("f32{2,0}"), 2), "f32{2,0}");
 }
 
 static void narrow_types_widen_inside(void **state)
@@ -39,8 +39,8 @@ static void narrow_types_widen_inside(void **state)
 	assert_value(vitro_reduce_mean(constant("i8{2,2} 100 103 -100 -103"), 2),
 		     "i8{2,1} 101 -101");
 	assert_value(vitro_reduce_mean(constant("f32{0}"), 1), "f32{1} nan");
-	assert_value(vitro_sigmoid(constant("f16{} -12")), "f16{} 6.1442e-6");
-	assert_value(vitro_layer_norm(constant("f16{2} -1000 1000"), 1, 0, NULL, NULL, NULL),
+	assert_value(vitro_raw_sigmoid(constant("f16{} -12")), "f16{} 6.1442e-6");
+	assert_value(vitro_raw_layer_norm(constant("f16{2} -1000 1000"), 1, 0, NULL, NULL, NULL),
 		     "f16{2} -1 1");
 }
 
@@ -64,9 +64,9 @@ static void layer_norm_survives_a_large_mean(void **state)
 	vitro_value scale = constant("f32{4} 1 2 0 -1"), bias = constant("f32{} 1");
 	struct vitro_moments moments;
 
-	assert_near(vitro_layer_norm(x, 2, 1e-5, NULL, NULL, NULL),
+	assert_near(vitro_raw_layer_norm(x, 2, 1e-5, NULL, NULL, NULL),
 		    "f32{1,4} -1.341635 -0.447212 0.447212 1.341635");
-	assert_near(vitro_layer_norm(x, 2, 1e-5, &scale, &bias, &moments),
+	assert_near(vitro_raw_layer_norm(x, 2, 1e-5, &scale, &bias, &moments),
 		    "f32{1,4} -0.341635 0.105576 1 -0.341635");
 	assert_value(moments.mean, "f32{1,1} 40001.5");
 	assert_near(moments.inverse_std, "f32{1,1} 0.8944236");
@@ -91,9 +91,9 @@ static void the_main_path_is_never_reshaped(void **state)
 	bool on_path[100] = { true };
 	int count;
 
-	x = vitro_batch_norm(vitro_relu(x), vector, vector, vector, vector, 1e-5);
-	x = vitro_layer_norm(vitro_softmax(x, 4), 4, 1e-5, &row, &row, NULL);
-	x = vitro_matmul(x, input("f32{90,7}"));
+	x = vitro_batch_norm(vitro_raw_relu(x), vector, vector, vector, vector, 1e-5);
+	x = vitro_raw_layer_norm(vitro_raw_softmax(x, 4), 4, 1e-5, &row, &row, NULL);
+	x = vitro_raw_matmul(x, input("f32{90,7}"));
 	nodes = vitro_graph_nodes(graph, &count);
 	assert_in_range(count, 1, VITRO_ARRAY_SIZE(on_path));
 	for (int i = 0; i < count; i++) {
@@ -107,8 +107,8 @@ static void the_main_path_is_never_reshaped(void **state)
 
 static void the_outermost_group_counts(void **state)
 {
-	vitro_value x = input("f32{100}"), normed = vitro_layer_norm(x, 1, 0, NULL, NULL, NULL);
-	vitro_value plain = vitro_unary(VITRO_OP_NEG, normed), last = vitro_relu(plain);
+	vitro_value x = input("f32{100}"), normed = vitro_raw_layer_norm(x, 1, 0, NULL, NULL, NULL);
+	vitro_value plain = vitro_unary(VITRO_OP_NEG, normed), last = vitro_raw_relu(plain);
 	const struct vitro_node *nodes = vitro_graph_nodes(graph, NULL);
 	const struct vitro_group *groups;
 	int count;

@@ -103,9 +103,9 @@ static void count_and_pop(struct vitro_graph *g, const vitro_value *in, vitro_va
 
 	vitro_while_begin(g, in, 1, &x);
 	vitro_while_test(below(x, 1000));
-	x = vitro_reshape(plus(x, 1), 1, SIZES(1));
+	x = vitro_raw_reshape(plus(x, 1), 1, SIZES(1));
 	push(stack, &x, 1);
-	x = vitro_reshape(x, 0, NULL);
+	x = vitro_raw_reshape(x, 0, NULL);
 	vitro_while_end(g, &x, &x);
 	popped[0] = pop(g, stack, "i32{1}", NULL);
 	popped[1] = pop(g, stack, "i32{1}", NULL);

@@ -125,7 +125,7 @@ static void tour(const vitro_value *in, vitro_value *out, void *data)
 	vitro_if_begin(vitro_eq(x, 2));
 	vitro_print(g, "two");
 	vitro_if_else(g);
-	vitro_print("{1} of {0} {2}", vitro_reshape(pair, 1, SIZES(2)), x, 7);
+	vitro_print("{1} of {0} {2}", vitro_raw_reshape(pair, 1, SIZES(2)), x, 7);
 	vitro_if_end(g, NULL, NULL, 0, NULL);
 	end_count(x);
 	vitro_print(g, "done");

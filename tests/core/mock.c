@@ -10,7 +10,7 @@
 
 #define MAX_NODES 64
 
-#define tell(ctx, ...) vitro_log(ctx, VITRO_LOG_WARNING, __VA_ARGS__)
+#define tell(ctx, ...) vitro_log_message(ctx, VITRO_LOG_WARNING, __VA_ARGS__)
 
 struct mock_device {
 	struct vitro_device base;

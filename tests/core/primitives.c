@@ -109,7 +109,7 @@ static vitro_value counting(const char *text)
 	struct vitro_type type = type_of(text),
 			  flat = { type.dtype, 1, { vitro_type_count(&type) } };
 
-	return vitro_reshape(vitro_iota(graph, &flat, 0), type.rank, type.shape);
+	return vitro_raw_reshape(vitro_iota(graph, &flat, 0), type.rank, type.shape);
 }
 
 static void views_move_elements(void **state)
@@ -119,12 +119,13 @@ static void views_move_elements(void **state)
 
 	assert_value(vitro_iota(graph, &grid, 0), "u8{2,3} 0 0 0 1 1 1");
 	assert_value(vitro_iota(graph, &grid, -1), "u8{2,3} 0 1 2 0 1 2");
-	assert_value(vitro_transpose(counting("i16{2,3,2}"), (int[]){ 2, 0, 1 }),
+	assert_value(vitro_raw_transpose(counting("i16{2,3,2}"), (int[]){ 2, 0, 1 }),
 		     "i16{2,2,3} 0 2 4 6 8 10 1 3 5 7 9 11");
-	assert_value(vitro_transpose(counting("f64{2,2}"), (int[]){ -1, 0 }), "f64{2,2} 0 2 1 3");
+	assert_value(vitro_raw_transpose(counting("f64{2,2}"), (int[]){ -1, 0 }),
+		     "f64{2,2} 0 2 1 3");
 	assert_value(vitro_broadcast(counting("i8{2,1}"), 3, SIZES(2, 2, 2)),
 		     "i8{2,2,2} 0 0 1 1 0 0 1 1");
-	assert_value(vitro_squeeze(counting("i8{1,2,1}"), 1), "i8{2,1} 0 1");
+	assert_value(vitro_raw_squeeze(counting("i8{1,2,1}"), 1), "i8{2,1} 0 1");
 	assert_value(vitro_slice(four, SIZES(3), SIZES(4), SIZES(-1)), "f32{4} 4 3 2 1");
 	assert_value(vitro_slice(four, SIZES(2), SIZES(1), SIZES(INT64_MIN)), "f32{1} 3");
 	assert_value(vitro_slice(four, SIZES(99), SIZES(0), NULL), "f32{0}");
@@ -137,14 +138,14 @@ static void pad_and_concat_place_elements(void **state)
 	vitro_value fill = constant("i8{} 9"), three = constant("i8{3} 1 2 3");
 	vitro_value parts[] = { counting("i8{2,1}"), constant("i8{2,0}"), counting("i8{2,2}") };
 
-	assert_value(vitro_pad(parts[2], fill, SIZES(1, 0), SIZES(0, 1)),
+	assert_value(vitro_raw_pad(parts[2], fill, SIZES(1, 0), SIZES(0, 1)),
 		     "i8{3,3} 9 9 9 0 1 9 2 3 9");
-	assert_value(vitro_pad(three, fill, SIZES(-1), SIZES(1)), "i8{3} 2 3 9");
-	assert_value(vitro_pad(three, fill, SIZES(1), SIZES(-2)), "i8{2} 9 1");
-	assert_value(vitro_pad(three, fill, SIZES(-1), SIZES(-1)), "i8{1} 2");
-	assert_value(vitro_pad(three, fill, SIZES(-4), SIZES(3)), "i8{2} 9 9");
-	assert_value(vitro_pad(three, fill, SIZES(3), SIZES(-4)), "i8{2} 9 9");
-	assert_value(vitro_pad(parts[1], fill, SIZES(0, 1), SIZES(0, 0)), "i8{2,1} 9 9");
+	assert_value(vitro_raw_pad(three, fill, SIZES(-1), SIZES(1)), "i8{3} 2 3 9");
+	assert_value(vitro_raw_pad(three, fill, SIZES(1), SIZES(-2)), "i8{2} 9 1");
+	assert_value(vitro_raw_pad(three, fill, SIZES(-1), SIZES(-1)), "i8{1} 2");
+	assert_value(vitro_raw_pad(three, fill, SIZES(-4), SIZES(3)), "i8{2} 9 9");
+	assert_value(vitro_raw_pad(three, fill, SIZES(3), SIZES(-4)), "i8{2} 9 9");
+	assert_value(vitro_raw_pad(parts[1], fill, SIZES(0, 1), SIZES(0, 0)), "i8{2,1} 9 9");
 	assert_value(vitro_concat(parts, 3, -1), "i8{2,3} 0 0 1 1 2 3");
 }
 
@@ -152,10 +153,10 @@ static void gathers_follow_numpy(void **state)
 {
 	vitro_value five = constant("f32{5} 1 2 3 4 5"), grid = counting("i32{2,3}");
 
-	assert_value(vitro_take(five, constant("i32{3} -1 -3 0"), 0), "f32{3} 5 3 1");
-	assert_value(vitro_take(grid, constant("u8{} 1"), 0), "i32{3} 3 4 5");
-	assert_value(vitro_take(grid, constant("i64{2,1} 2 0"), -1), "i32{2,2,1} 2 0 5 3");
-	assert_value(vitro_take(grid, constant("i64{0}"), 1), "i32{2,0}");
+	assert_value(vitro_raw_take(five, constant("i32{3} -1 -3 0"), 0), "f32{3} 5 3 1");
+	assert_value(vitro_raw_take(grid, constant("u8{} 1"), 0), "i32{3} 3 4 5");
+	assert_value(vitro_raw_take(grid, constant("i64{2,1} 2 0"), -1), "i32{2,2,1} 2 0 5 3");
+	assert_value(vitro_raw_take(grid, constant("i64{0}"), 1), "i32{2,0}");
 	assert_value(vitro_take_along(grid, constant("i64{2,2} 2 0 1 -1"), 1), "i32{2,2} 2 0 4 5");
 	assert_value(vitro_take_along(grid, constant("i64{1,2} 2 0"), 1), "i32{2,2} 2 0 5 3");
 	assert_value(vitro_take_along(counting("i32{1,3}"), constant("i64{2,1} 2 1"), 1),
@@ -169,11 +170,12 @@ static void faults_name_the_node_and_the_element(void **state)
 {
 	vitro_value five = constant("f32{5} 1 2 3 4 5");
 
-	assert_fault(vitro_take(five, constant("i64{2,2} 0 4 5 7"), 0),
+	assert_fault(vitro_raw_take(five, constant("i64{2,2} 0 4 5 7"), 0),
 		     "index 5 is out of range for axis 0 of f32{5}, at element [1,0]");
-	assert_fault(vitro_take(five, constant("i64{} -6"), 0), "index -6 is out of range");
-	assert_fault(vitro_take(five, constant("u64{} -1"), 0), "is out of range");
-	assert_fault(vitro_take(constant("f32{0}"), constant("i8{} 0"), 0), "index 0 is out of");
+	assert_fault(vitro_raw_take(five, constant("i64{} -6"), 0), "index -6 is out of range");
+	assert_fault(vitro_raw_take(five, constant("u64{} -1"), 0), "is out of range");
+	assert_fault(vitro_raw_take(constant("f32{0}"), constant("i8{} 0"), 0),
+		     "index 0 is out of");
 	assert_fault(vitro_binary(VITRO_OP_REM, constant("u8{} 1"), constant("u8{} 0")), "by zero");
 	vitro_origin_begin(graph, "ratio", "Div", "model.vt", 7);
 	assert_fault(vitro_binary(VITRO_OP_DIV, constant("i32{} 1"),
@@ -225,18 +227,19 @@ static void matmul_follows_numpy(void **state)
 {
 	vitro_value matrix = counting("f32{2,3}"), vector = constant("f32{3} 1 10 100");
 
-	assert_value(vitro_matmul(matrix, counting("f32{3,2}")), "f32{2,2} 10 13 28 40");
-	assert_value(vitro_matmul(matrix, vector), "f32{2} 210 543");
-	assert_value(vitro_matmul(vector, counting("f32{2,3,1}")), "f32{2,1} 210 543");
-	assert_value(vitro_matmul(vector, vector), "f32{} 10101");
-	assert_value(vitro_matmul(counting("f32{2,1,1,2}"), counting("f32{3,2,1}")),
+	assert_value(vitro_raw_matmul(matrix, counting("f32{3,2}")), "f32{2,2} 10 13 28 40");
+	assert_value(vitro_raw_matmul(matrix, vector), "f32{2} 210 543");
+	assert_value(vitro_raw_matmul(vector, counting("f32{2,3,1}")), "f32{2,1} 210 543");
+	assert_value(vitro_raw_matmul(vector, vector), "f32{} 10101");
+	assert_value(vitro_raw_matmul(counting("f32{2,1,1,2}"), counting("f32{3,2,1}")),
 		     "f32{2,3,1,1} 1 3 5 3 13 23");
-	assert_value(vitro_matmul(constant("f32{2,0}"), constant("f32{0,2}")), "f32{2,2} 0 0 0 0");
-	assert_value(vitro_matmul(constant("f32{0,3}"), vector), "f32{0}");
-	assert_value(vitro_matmul(constant("i8{2} 100 -1"), constant("i8{2} 2 3")), "i8{} -59");
-	assert_value(vitro_matmul(constant("f16{3} 2048 1 1"), constant("f16{3} 1 1 1")),
+	assert_value(vitro_raw_matmul(constant("f32{2,0}"), constant("f32{0,2}")),
+		     "f32{2,2} 0 0 0 0");
+	assert_value(vitro_raw_matmul(constant("f32{0,3}"), vector), "f32{0}");
+	assert_value(vitro_raw_matmul(constant("i8{2} 100 -1"), constant("i8{2} 2 3")), "i8{} -59");
+	assert_value(vitro_raw_matmul(constant("f16{3} 2048 1 1"), constant("f16{3} 1 1 1")),
 		     "f16{} 2050");
-	assert_value(vitro_matmul(constant("i32{2} -1 2"), counting("i32{2,18}")),
+	assert_value(vitro_raw_matmul(constant("i32{2} -1 2"), counting("i32{2,18}")),
 		     "i32{18} 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53");
 }
 
@@ -264,15 +267,16 @@ static void conv_matches_its_definition(void **state)
 	const struct vitro_window window = { 2, { 0 }, { 2, 1 }, { 1, 3 }, { 1, 2 }, { 2, 0 } };
 	const struct vitro_window line = { 1, { 0 }, { 1 }, { 1 }, { 1 }, { 0 } };
 	struct vitro_tensor *result = keep(vitro_value_evaluate(
-		vitro_conv(counting("f32{2,4,7,9}"), counting("f32{6,2,3,2}"), &window, 2)));
+		vitro_raw_conv(counting("f32{2,4,7,9}"), counting("f32{6,2,3,2}"), &window, 2)));
 	const float *values = vitro_tensor_data(result);
 
 	assert_string_equal(vitro_type_name(vitro_tensor_type(result)).text, "f32{2,6,4,8}");
 	for (int i = 0; i < 2 * 6 * 4 * 8; i++)
 		assert_true(values[i] == convolved(&window, i / 192, i / 32 % 6, i / 8 % 4, i % 8));
-	assert_value(vitro_conv(constant("f32{1,1,2} 1 2"), constant("f32{1,1,2} inf 1"), &line, 1),
-		     "f32{1,1,2} nan inf");
-	assert_value(vitro_conv(constant("i32{1,0,2}"), constant("i32{1,0,2}"), &line, 1),
+	assert_value(
+		vitro_raw_conv(constant("f32{1,1,2} 1 2"), constant("f32{1,1,2} inf 1"), &line, 1),
+		"f32{1,1,2} nan inf");
+	assert_value(vitro_raw_conv(constant("i32{1,0,2}"), constant("i32{1,0,2}"), &line, 1),
 		     "i32{1,1,2} 0 0");
 }
 
@@ -284,7 +288,7 @@ static void operands_may_be_unaligned(void **state)
 
 	memcpy(bytes + 1, (double[]){ 3, 4 }, 2 * sizeof(double));
 	x = vitro_constant(graph, keep(vitro_tensor_wrap(ctx, &type, bytes + 1, NULL, NULL)));
-	assert_value(vitro_matmul(x, vitro_unary(VITRO_OP_NEG, x)), "f64{} -25");
+	assert_value(vitro_raw_matmul(x, vitro_unary(VITRO_OP_NEG, x)), "f64{} -25");
 	assert_value(vitro_reduce(VITRO_OP_ADD, x, 1), "f64{1} 7");
 }
 

@@ -109,9 +109,9 @@ static void model(struct vitro_graph *traced, const vitro_value *in, vitro_value
 	vitro_print_value("between", vitro_reduce(VITRO_OP_MAX, sum, 3));
 	vitro_origin_begin(traced, "", "View", NULL, 0);
 	vitro_origin_input("sum", sum);
-	view = vitro_transpose(sum, (int[]){ 1, 0 });
+	view = vitro_raw_transpose(sum, (int[]){ 1, 0 });
 	vitro_print_value("inside", view);
-	out[0] = end_origin("flat", vitro_reshape(view, 1, SIZES(4)));
+	out[0] = end_origin("flat", vitro_raw_reshape(view, 1, SIZES(4)));
 }
 
 static int call_model(struct vitro_function *function)

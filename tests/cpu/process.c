@@ -25,8 +25,8 @@ static void build_layer(struct program *p)
 				       .high = { 1, 1 } };
 	vitro_value x = input(p, TYPE(VITRO_F32, 1, 64, 28, 28));
 
-	x = vitro_conv(x, constant(p, TYPE(VITRO_F32, 64, 64, 3, 3)), &window, 1);
-	output(p, vitro_softmax(vitro_relu(x), 1 << 3));
+	x = vitro_raw_conv(x, constant(p, TYPE(VITRO_F32, 64, 64, 3, 3)), &window, 1);
+	output(p, vitro_raw_softmax(vitro_raw_relu(x), 1 << 3));
 }
 
 static void compile(struct compiled *c, struct vitro_context *ctx)

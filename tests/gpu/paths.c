@@ -15,10 +15,10 @@ static void build_transposition(struct program *p)
 {
 	const struct transposition *t = p->data;
 	struct vitro_type flags = t->type;
-	vitro_value x = vitro_transpose(input(p, t->type), t->perm), test;
+	vitro_value x = vitro_raw_transpose(input(p, t->type), t->perm), test;
 
 	flags.dtype = VITRO_BOOL;
-	test = vitro_transpose(input(p, flags), t->perm);
+	test = vitro_raw_transpose(input(p, flags), t->perm);
 	output(p, x);
 	output(p, vitro_select(test, x, input(p, vitro_value_type(x))));
 }
@@ -47,8 +47,8 @@ static vitro_value matrix(struct program *p, int64_t rows, int64_t columns, bool
 
 	if (!flip)
 		return input(p, TYPE(shape->dtype, shape->batch, rows, columns));
-	return vitro_transpose(input(p, TYPE(shape->dtype, shape->batch, columns, rows)),
-			       (int[]){ 0, 2, 1 });
+	return vitro_raw_transpose(input(p, TYPE(shape->dtype, shape->batch, columns, rows)),
+				   (int[]){ 0, 2, 1 });
 }
 
 static void build_product(struct program *p)
@@ -56,7 +56,7 @@ static void build_product(struct program *p)
 	const struct product *shape = p->data;
 	vitro_value x = matrix(p, shape->rows, shape->depth, shape->flip_left);
 
-	x = named(vitro_matmul(x, matrix(p, shape->depth, shape->columns, shape->flip_right)));
+	x = named(vitro_raw_matmul(x, matrix(p, shape->depth, shape->columns, shape->flip_right)));
 	output(p, vitro_binary(VITRO_OP_SUB, x, input(p, TYPE(shape->dtype, shape->columns))));
 }
 
@@ -103,9 +103,9 @@ static void build_two_layouts(struct program *p)
 {
 	const int64_t *shape = p->data;
 	vitro_value x = input(p, TYPE(VITRO_F32, shape[0], shape[1]));
-	vitro_value down = vitro_transpose(x, (int[]){ 1, 0 });
+	vitro_value down = vitro_raw_transpose(x, (int[]){ 1, 0 });
 
-	down = vitro_take(down, vitro_iota(p->graph, &TYPE(VITRO_I64, shape[1]), 0), 0);
+	down = vitro_raw_take(down, vitro_iota(p->graph, &TYPE(VITRO_I64, shape[1]), 0), 0);
 	output(p, vitro_reduce(VITRO_OP_ADD, x, 2));
 	output(p, vitro_reduce(VITRO_OP_ADD, down, 1));
 }

@@ -3,7 +3,6 @@
 #ifndef TESTS_NUMPY_CASES_H
 #define TESTS_NUMPY_CASES_H
 
-#undef VITRO_STRICT
 #include <vitro/vitro.h>
 
 #include "../core/fixture.h"

@@ -179,11 +179,9 @@ static void bad_arguments_are_named(void **state)
 		       "256 does not fit in u8");
 }
 
-static void the_strict_functions_stay_strict(void **state)
+static void the_raw_functions_promote_nothing(void **state)
 {
-	assert_refused((vitro_matmul)(X, input("i32{3,1}")), "matmul takes one element type");
-	vitro_log(ctx, VITRO_LOG_WARNING, "still the %s", "log");
-	assert_string_equal(notes, "still the log\n");
+	assert_refused(vitro_raw_matmul(X, input("i32{3,1}")), "matmul takes one element type");
 }
 
 int main(void)
@@ -197,7 +195,7 @@ int main(void)
 		TEST(each_macro_is_one_origin),
 		TEST(a_shape_error_says_where_each_size_came_from),
 		TEST(bad_arguments_are_named),
-		TEST(the_strict_functions_stay_strict),
+		TEST(the_raw_functions_promote_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

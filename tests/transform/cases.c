@@ -82,7 +82,7 @@ static vitro_value custom_product(vitro_value a, vitro_value b)
 		vitro_index(vitro_sin(X), VITRO_STEP(1, 5, 2), VITRO_STEP(4, VITRO_END, -3))) \
 	EXAMPLE(empty_slice, "f64{2,3}", \
 		vitro_add(vitro_sum(vitro_index(X, VITRO_RANGE(1, 1))), X)) \
-	EXAMPLE(pad, "f64{2,3};f64{}", vitro_sin((vitro_pad)(X, Y, SIZES(1, -1), SIZES(0, 2)))) \
+	EXAMPLE(pad, "f64{2,3};f64{}", vitro_sin(vitro_raw_pad(X, Y, SIZES(1, -1), SIZES(0, 2)))) \
 	EXAMPLE(concat, "f64{2,3};f64{2,0};f64{2,1}", \
 		vitro_sin(vitro_concatenate(VITRO_LIST(X, Y, Z, X), 1))) \
 	EXAMPLE(gather, "f64{3,2};i64{2,3}<3", vitro_mul(vitro_take(vitro_sin(X), Y, 0), 2)) \
@@ -126,10 +126,10 @@ static vitro_value custom_product(vitro_value a, vitro_value b)
 		vitro_matmul(vitro_broadcast_to(X, 2, 3), Y)) \
 	EXAMPLE(matmul_empty, "f64{2,0};f64{0,3}", vitro_matmul(X, Y)) \
 	EXAMPLE(conv, "f64{2,2,3,3};f64{2,2,2,2}", vitro_conv(X, Y, 1, "same")) \
-	EXAMPLE(conv_awkward, "f64{2,4,5,4};f64{6,2,2,3}", (vitro_conv)(X, Y, &awkward, 2)) \
+	EXAMPLE(conv_awkward, "f64{2,4,5,4};f64{6,2,2,3}", vitro_raw_conv(X, Y, &awkward, 2)) \
 	EXAMPLE(conv_strided, "f64{1,2,5,6};f64{2,1,3,3}", vitro_conv(X, Y, 2, 1, 1, 2)) \
 	EXAMPLE(conv_depthwise, "f64{1,3,8};f64{3,1,2}", vitro_conv(X, Y, 4, 0, 1, 3)) \
-	EXAMPLE(conv_of_padding, "f64{1,1,3};f64{2,1,2}", (vitro_conv)(X, Y, &mostly_padding, 1)) \
+	EXAMPLE(conv_of_padding, "f64{1,1,3};f64{2,1,2}", vitro_raw_conv(X, Y, &mostly_padding, 1)) \
 	EXAMPLE(softmax, "f64{2,3,2}", vitro_softmax(X, 1)) \
 	EXAMPLE(log_softmax, "f64{2,3}", vitro_log_softmax(X)) \
 	EXAMPLE(logsumexp, "f64{2,3}", vitro_logsumexp(X, 0)) \

@@ -3,7 +3,6 @@
 #ifndef TESTS_TRANSFORM_CASES_H
 #define TESTS_TRANSFORM_CASES_H
 
-#undef VITRO_STRICT
 #include <math.h>
 #include <vitro/vitro.h>
 

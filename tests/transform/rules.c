@@ -54,7 +54,7 @@ BODY(slide)
 {
 	const struct geometry *g = data;
 
-	out[0] = g->groups ? (vitro_conv)(in[0], in[1], &g->window, g->groups) :
+	out[0] = g->groups ? vitro_raw_conv(in[0], in[1], &g->window, g->groups) :
 			     vitro_window(VITRO_OP_ADD, in[0], &g->window);
 }
 

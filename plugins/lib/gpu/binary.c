@@ -93,25 +93,6 @@ static char *source_of(const struct build *b, const struct unit *unit)
 	return NULL;
 }
 
-static int show_source(const struct build *b, const struct unit *unit)
-{
-	const char *folder = vitro_param_string(b->device->plugin, "source_dir");
-	int status = 0;
-	char *path;
-	FILE *file;
-
-	if (!*folder)
-		return 0;
-	if (asprintf(&path, "%s/%s.%s", folder, unit->key.hex, b->device->ops->extension) < 0)
-		return vitro_fail_memory(b->ctx);
-	file = fopen(path, "we");
-	if (!file || ((fputs(unit->source, file) < 0) | fclose(file)))
-		status = vitro_fail(b->ctx, VITRO_ESYSTEM, "cannot write '%s': %s", path,
-				    strerror(errno));
-	free(path);
-	return status;
-}
-
 static int look_up(struct build *b, struct unit *unit)
 {
 	int status;
@@ -120,13 +101,14 @@ static int look_up(struct build *b, struct unit *unit)
 	if (!unit->source)
 		return VITRO_ENOMEM;
 	unit->key = vitro_cache_key(b->device->toolchain, unit->source);
-	status = show_source(b, unit);
+	status = vitro_cache_show_source(b->device->plugin, &unit->key, b->device->ops->extension,
+					 unit->source);
 	unit->binary.data = vitro_cache_read(b->cache, &unit->key, &unit->binary.size);
 	if (unit->binary.data) {
 		free(unit->source);
 		unit->source = NULL;
 	} else {
-		vitro_log(b->ctx, VITRO_LOG_INFO, "compiling %s", unit->key.hex);
+		vitro_log_message(b->ctx, VITRO_LOG_INFO, "compiling %s", unit->key.hex);
 	}
 	return status;
 }

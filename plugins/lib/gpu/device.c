@@ -57,7 +57,7 @@ bool gpu_enter_or_warn(struct gpu_device *device)
 {
 	if (!gpu_enter(device))
 		return true;
-	vitro_log(device->base.ctx, VITRO_LOG_WARNING, "%s", vitro_error(device->base.ctx));
+	vitro_log_message(device->base.ctx, VITRO_LOG_WARNING, "%s", vitro_error(device->base.ctx));
 	return false;
 }
 

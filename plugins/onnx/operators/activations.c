@@ -6,19 +6,19 @@
 
 static vitro_value build_relu(struct onnx_call *call)
 {
-	return vitro_relu(call->in[0]);
+	return vitro_raw_relu(call->in[0]);
 }
 
 static vitro_value build_sigmoid(struct onnx_call *call)
 {
-	return vitro_sigmoid(call->in[0]);
+	return vitro_raw_sigmoid(call->in[0]);
 }
 
 static vitro_value build_gelu(struct onnx_call *call)
 {
 	static const char *const forms[] = { "none", "tanh", NULL };
 
-	return vitro_gelu(call->in[0], onnx_choice(call, "approximate", forms));
+	return vitro_raw_gelu(call->in[0], onnx_choice(call, "approximate", forms));
 }
 
 static vitro_value clamp_between(vitro_value x, double low, double high)
@@ -111,7 +111,7 @@ static vitro_value build_swish(struct onnx_call *call)
 {
 	vitro_value x = call->in[0];
 
-	return binary(MUL, x, vitro_sigmoid(times(x, onnx_float(call, "alpha", 1))));
+	return binary(MUL, x, vitro_raw_sigmoid(times(x, onnx_float(call, "alpha", 1))));
 }
 
 /* log(1 + exp(x)), in a form that does not overflow. */
@@ -161,12 +161,12 @@ static uint32_t softmax_axes(struct onnx_call *call)
 
 static vitro_value build_softmax(struct onnx_call *call)
 {
-	return vitro_softmax(call->in[0], softmax_axes(call));
+	return vitro_raw_softmax(call->in[0], softmax_axes(call));
 }
 
 static vitro_value build_log_softmax(struct onnx_call *call)
 {
-	return vitro_log_softmax(call->in[0], softmax_axes(call));
+	return vitro_raw_log_softmax(call->in[0], softmax_axes(call));
 }
 
 static vitro_value build_hardmax(struct onnx_call *call)

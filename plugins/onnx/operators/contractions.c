@@ -8,7 +8,7 @@
 
 static vitro_value build_matmul(struct onnx_call *call)
 {
-	return vitro_matmul(call->in[0], call->in[1]);
+	return vitro_raw_matmul(call->in[0], call->in[1]);
 }
 
 static vitro_value swap_axes(vitro_value x, int a, int b)
@@ -19,7 +19,7 @@ static vitro_value swap_axes(vitro_value x, int a, int b)
 		perm[i] = i;
 	perm[a] = b;
 	perm[b] = a;
-	return vitro_transpose(x, perm);
+	return vitro_raw_transpose(x, perm);
 }
 
 static vitro_value gemm_operand(struct onnx_call *call, int input, const char *transposed)
@@ -48,7 +48,7 @@ static vitro_value build_gemm(struct onnx_call *call)
 {
 	double alpha = gemm_factor(call, "alpha"), beta = gemm_factor(call, "beta");
 	vitro_value a = gemm_operand(call, 0, "transA"), b = gemm_operand(call, 1, "transB");
-	vitro_value product = times(vitro_matmul(a, b), alpha);
+	vitro_value product = times(vitro_raw_matmul(a, b), alpha);
 	struct vitro_type type = vitro_value_type(product);
 
 	/* As in BLAS, a beta of 0 leaves C unread. */
@@ -70,8 +70,8 @@ static vitro_value build_conv(struct onnx_call *call)
 	struct vitro_window window;
 
 	onnx_sliding_window(call, &weights, &window);
-	return add_bias(call,
-			vitro_conv(call->in[0], call->in[1], &window, onnx_int(call, "group", 1)));
+	return add_bias(call, vitro_raw_conv(call->in[0], call->in[1], &window,
+					     onnx_int(call, "group", 1)));
 }
 
 /* The input with stride - 1 zeros after each element. */
@@ -89,7 +89,7 @@ static vitro_value spread_by_strides(struct onnx_call *call, const struct vitro_
 		spread.shape[2 + i] = onnx_size_mul(call, spread.shape[2 + i], window->stride[i]);
 	}
 	x = reshape_to(call->in[0], &pairs);
-	return reshape_to(vitro_pad(x, vitro_literal(x, 0), none, gaps), &spread);
+	return reshape_to(vitro_raw_pad(x, vitro_literal(x, 0), none, gaps), &spread);
 }
 
 /* From {C,O/groups,K...} to {O,C/groups,K...}, with each kernel back to front. */
@@ -97,7 +97,7 @@ static vitro_value mirror_weights(struct onnx_call *call, struct vitro_type type
 {
 	int64_t size = onnx_size_product(call, type.shape + 2, type.rank - 2);
 	int64_t grouped[] = { groups, type.shape[0] / groups, type.shape[1], size };
-	vitro_value weights = vitro_reshape(call->in[1], 4, grouped);
+	vitro_value weights = vitro_raw_reshape(call->in[1], 4, grouped);
 
 	weights = vitro_slice(weights, (int64_t[]){ 0, 0, 0, size - 1 }, grouped,
 			      (int64_t[]){ 1, 1, 1, -1 });
@@ -150,9 +150,9 @@ static vitro_value build_conv_transpose(struct onnx_call *call)
 		window.stride[i] = 1;
 		window.low[i] = window.high[i] = 0;
 	}
-	x = vitro_pad(x, vitro_literal(x, 0), low, high);
+	x = vitro_raw_pad(x, vitro_literal(x, 0), low, high);
 	return add_bias(call,
-			vitro_conv(x, mirror_weights(call, weights, groups), &window, groups));
+			vitro_raw_conv(x, mirror_weights(call, weights, groups), &window, groups));
 }
 
 const struct onnx_operator onnx_contractions[] = {

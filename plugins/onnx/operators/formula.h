@@ -90,7 +90,7 @@ static inline vitro_value per_channel(vitro_value vector, const struct vitro_typ
 
 	for (int i = 1; i < type->rank - 1; i++)
 		shape[i] = 1;
-	return vitro_reshape(vector, (int)vitro_max(type->rank - 1, 0), shape);
+	return vitro_raw_reshape(vector, (int)vitro_max(type->rank - 1, 0), shape);
 }
 
 static inline vitro_value broadcast_to(vitro_value x, const struct vitro_type *type)
@@ -100,7 +100,7 @@ static inline vitro_value broadcast_to(vitro_value x, const struct vitro_type *t
 
 static inline vitro_value reshape_to(vitro_value x, const struct vitro_type *type)
 {
-	return vitro_reshape(x, type->rank, type->shape);
+	return vitro_raw_reshape(x, type->rank, type->shape);
 }
 
 #endif

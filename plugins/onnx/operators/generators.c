@@ -47,7 +47,7 @@ static vitro_value build_constant_of_shape(struct onnx_call *call)
 
 	if (!onnx_rank_fits(call, shape.count))
 		return fill;
-	return vitro_broadcast(vitro_reshape(fill, 0, NULL), shape.count, shape.values);
+	return vitro_broadcast(vitro_raw_reshape(fill, 0, NULL), shape.count, shape.values);
 }
 
 static int64_t clamp_to_rank(int64_t axis, int rank)
@@ -135,10 +135,10 @@ static vitro_value build_one_hot(struct onnx_call *call)
 
 		index = vitro_select(with_number(LT, index, 0), from_end, index);
 	}
-	index = vitro_reshape(index, rank, shape);
+	index = vitro_raw_reshape(index, rank, shape);
 	hot = binary(EQ, index, positions(call->graph, rank, axis, depth));
-	return vitro_take(vitro_reshape(call->in[2], 1, (int64_t[]){ 2 }),
-			  vitro_convert(hot, VITRO_I64), 0);
+	return vitro_raw_take(vitro_raw_reshape(call->in[2], 1, (int64_t[]){ 2 }),
+			      vitro_convert(hot, VITRO_I64), 0);
 }
 
 const struct onnx_operator onnx_generators[] = {

@@ -144,7 +144,7 @@ static vitro_value pad_from_data(struct onnx_call *call, enum pad_mode mode, vit
 	position = positions(call->graph, 1, 0,
 			     onnx_size_add(call, size, onnx_size_add(call, low, high)));
 	position = binary(SUB, position, index_scalar(call->graph, low));
-	return vitro_take(x, pad_source(mode, position, size), axis);
+	return vitro_raw_take(x, pad_source(mode, position, size), axis);
 }
 
 static vitro_value pad_fill(struct onnx_call *call)
@@ -174,7 +174,7 @@ static vitro_value build_pad(struct onnx_call *call)
 		low[axes[i]] = vitro_min(pads.values[i], limit);
 		high[axes[i]] = vitro_min(pads.values[count + i], limit);
 	}
-	x = vitro_pad(call->in[0], pad_fill(call), low, high);
+	x = vitro_raw_pad(call->in[0], pad_fill(call), low, high);
 	for (int i = 0; i < count && mode != PAD_CONSTANT; i++)
 		x = pad_from_data(call, mode, x, axes[i], vitro_max(pads.values[i], 0),
 				  vitro_max(pads.values[count + i], 0));
@@ -183,7 +183,7 @@ static vitro_value build_pad(struct onnx_call *call)
 
 static vitro_value build_gather(struct onnx_call *call)
 {
-	return vitro_take(call->in[0], call->in[1], onnx_axis_attribute(call, 0));
+	return vitro_raw_take(call->in[0], call->in[1], onnx_axis_attribute(call, 0));
 }
 
 /* The indices do not broadcast, as NumPy's do, but may cover only the start of the other axes. */

@@ -49,8 +49,9 @@ static vitro_value build_layer_norm(struct onnx_call *call)
 	enum vitro_dtype stash = stash_type(call);
 	bool wants_moments = call->node->n_outputs > 1;
 	struct vitro_moments moments = { 0 };
-	vitro_value result = vitro_layer_norm(call->in[0], trailing_axes(call), epsilon(call),
-					      &call->in[1], bias, wants_moments ? &moments : NULL);
+	vitro_value result =
+		vitro_raw_layer_norm(call->in[0], trailing_axes(call), epsilon(call), &call->in[1],
+				     bias, wants_moments ? &moments : NULL);
 
 	if (onnx_wants(call, 1))
 		call->out[1] = vitro_convert(moments.mean, stash);
@@ -66,8 +67,8 @@ static vitro_value build_instance_norm(struct onnx_call *call)
 	onnx_has_rank(call, 3, true);
 	scale = per_channel(call->in[1], &call->type);
 	bias = per_channel(call->in[2], &call->type);
-	return vitro_layer_norm(call->in[0], onnx_axes_from(2, call->type.rank), epsilon(call),
-				&scale, &bias, NULL);
+	return vitro_raw_layer_norm(call->in[0], onnx_axes_from(2, call->type.rank), epsilon(call),
+				    &scale, &bias, NULL);
 }
 
 /* The number of elements in one channel of one image. */
@@ -94,10 +95,10 @@ static vitro_value build_group_norm(struct onnx_call *call)
 	/* Before opset 21, there is one scale and one bias for a whole group. */
 	if (call->opset >= 21)
 		parameters[1] = grouped[2];
-	scale = vitro_reshape(call->in[1], 3, parameters);
-	bias = vitro_reshape(call->in[2], 3, parameters);
-	x = vitro_reshape(call->in[0], 4, grouped);
-	x = vitro_layer_norm(x, onnx_axes_from(2, 4), epsilon(call), &scale, &bias, NULL);
+	scale = vitro_raw_reshape(call->in[1], 3, parameters);
+	bias = vitro_raw_reshape(call->in[2], 3, parameters);
+	x = vitro_raw_reshape(call->in[0], 4, grouped);
+	x = vitro_raw_layer_norm(x, onnx_axes_from(2, 4), epsilon(call), &scale, &bias, NULL);
 	return reshape_to(x, &call->type);
 }
 
@@ -155,7 +156,8 @@ static vitro_value build_local_response_norm(struct onnx_call *call)
 	if (size < 1)
 		return onnx_invalid(call, "the size is %" PRId64, size);
 	onnx_share_padding(&window, 0, ONNX_SAME_UPPER, size - 1);
-	sum = vitro_window(VITRO_OP_ADD, square(vitro_reshape(call->in[0], 3, channels)), &window);
+	sum = vitro_window(VITRO_OP_ADD, square(vitro_raw_reshape(call->in[0], 3, channels)),
+			   &window);
 	sum = times(reshape_to(sum, &call->type), onnx_float(call, "alpha", 1e-4F) / (double)size);
 	sum = with_number(ADD, sum, onnx_float(call, "bias", 1));
 	return binary(DIV, call->in[0], with_number(POW, sum, onnx_float(call, "beta", 0.75F)));

@@ -17,7 +17,7 @@ static uint32_t reduced_axes(struct onnx_call *call)
 
 static vitro_value drop_unless_kept(struct onnx_call *call, vitro_value reduced, uint32_t axes)
 {
-	return onnx_flag(call, "keepdims", true) ? reduced : vitro_squeeze(reduced, axes);
+	return onnx_flag(call, "keepdims", true) ? reduced : vitro_raw_squeeze(reduced, axes);
 }
 
 static vitro_value reduce_by(struct onnx_call *call, vitro_value (*formula)(vitro_value, uint32_t))

@@ -166,7 +166,7 @@ static vitro_value resize_axis(struct onnx_call *call, const struct method *meth
 	for (int64_t tap = 0; tap < table.taps; tap++) {
 		int64_t row = tap * stretch->out;
 		vitro_value term =
-			vitro_take(x, onnx_constant(call, indices, table.indices + row), axis);
+			vitro_raw_take(x, onnx_constant(call, indices, table.indices + row), axis);
 
 		if (method->filter != NEAREST) {
 			vitro_value weight = onnx_constant(call, weights, table.weights + row);

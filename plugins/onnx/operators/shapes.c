@@ -31,7 +31,7 @@ static vitro_value build_reshape(struct onnx_call *call)
 		}
 	}
 	if (inferred < 0)
-		return vitro_reshape(call->in[0], sizes.count, shape);
+		return vitro_raw_reshape(call->in[0], sizes.count, shape);
 	others = onnx_size_product(call, shape, sizes.count);
 	if (!others || count % others)
 		return onnx_invalid(
@@ -40,7 +40,7 @@ static vitro_value build_reshape(struct onnx_call *call)
 			vitro_type_name(&call->type).text, others,
 			vitro_explain_shape(call->in[0]).text);
 	shape[inferred] = count / others;
-	return vitro_reshape(call->in[0], sizes.count, shape);
+	return vitro_raw_reshape(call->in[0], sizes.count, shape);
 }
 
 static vitro_value build_flatten(struct onnx_call *call)
@@ -51,7 +51,7 @@ static vitro_value build_flatten(struct onnx_call *call)
 	int64_t shape[] = { onnx_size_product(call, type->shape, axis),
 			    onnx_size_product(call, type->shape + axis, type->rank - axis) };
 
-	return vitro_reshape(call->in[0], 2, shape);
+	return vitro_raw_reshape(call->in[0], 2, shape);
 }
 
 static vitro_value build_squeeze(struct onnx_call *call)
@@ -62,7 +62,7 @@ static vitro_value build_squeeze(struct onnx_call *call)
 	for (int i = 0; i < call->type.rank && !given.values; i++)
 		if (call->type.shape[i] == 1)
 			axes |= 1U << i;
-	return vitro_squeeze(call->in[0], axes);
+	return vitro_raw_squeeze(call->in[0], axes);
 }
 
 static vitro_value build_unsqueeze(struct onnx_call *call)
@@ -78,7 +78,7 @@ static vitro_value build_unsqueeze(struct onnx_call *call)
 	axes = onnx_axes(call, given, rank, NULL);
 	for (int i = 0, kept = 0; i < rank; i++)
 		shape[i] = axes & 1U << i ? 1 : call->type.shape[kept++];
-	return vitro_reshape(call->in[0], rank, shape);
+	return vitro_raw_reshape(call->in[0], rank, shape);
 }
 
 static vitro_value build_transpose(struct onnx_call *call)
@@ -92,7 +92,7 @@ static vitro_value build_transpose(struct onnx_call *call)
 	for (int i = 0; i < rank; i++)
 		perm[i] = rank - 1 - i;
 	onnx_axes(call, given, rank, perm);
-	return vitro_transpose(call->in[0], perm);
+	return vitro_raw_transpose(call->in[0], perm);
 }
 
 /* Unlike NumPy's broadcast_to(), a 1 in the shape gives way to the input's size. */
@@ -129,7 +129,7 @@ static vitro_value build_tile(struct onnx_call *call)
 
 		if (repeats.values[axis] == 1)
 			continue;
-		x = vitro_reshape(x, 3, copies);
+		x = vitro_raw_reshape(x, 3, copies);
 		copies[1] = repeats.values[axis];
 		type.shape[axis] = onnx_size_mul(call, type.shape[axis], copies[1]);
 		x = reshape_to(vitro_broadcast(x, 3, copies), &type);
@@ -160,9 +160,9 @@ static vitro_value build_depth_to_space(struct onnx_call *call)
 			     onnx_size_mul(call, in[3], block) };
 
 	split[channels_first ? 1 : 3] = depth;
-	return vitro_reshape(
-		vitro_transpose(vitro_reshape(call->in[0], 6, split), perms[channels_first]), 4,
-		joined);
+	return vitro_raw_reshape(vitro_raw_transpose(vitro_raw_reshape(call->in[0], 6, split),
+						     perms[channels_first]),
+				 4, joined);
 }
 
 static vitro_value build_space_to_depth(struct onnx_call *call)
@@ -173,9 +173,9 @@ static vitro_value build_space_to_depth(struct onnx_call *call)
 	int64_t split[] = { in[0], in[1], in[2] / block, block, in[3] / block, block };
 	int64_t joined[] = { in[0], onnx_size_mul(call, in[1], block * block), split[2], split[4] };
 
-	return vitro_reshape(
-		vitro_transpose(vitro_reshape(call->in[0], 6, split), perms[channels_first]), 4,
-		joined);
+	return vitro_raw_reshape(vitro_raw_transpose(vitro_raw_reshape(call->in[0], 6, split),
+						     perms[channels_first]),
+				 4, joined);
 }
 
 const struct onnx_operator onnx_shapes[] = {
