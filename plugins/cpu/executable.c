@@ -13,6 +13,9 @@
 #define TASK_CYCLES 8000
 #define TASK_LIMIT 512
 
+/* With taps, each task also ends in half-empty stages, and in tallies that change cores. */
+#define WATCHED_TASKS_PER_CORE 8
+
 static const struct vitro_plan_options plan_options = {
 	.serial = true,
 	.row_limit = 32768,
@@ -77,11 +80,13 @@ static int place_buffers(struct cpu_executable *x)
 }
 
 /* It ignores the thread count, so that statistics, which are merged by task, do too. */
-static int count_tasks(const struct vitro_launch *launch)
+static int count_tasks(const struct cpu_target *target, const struct vitro_launch *launch)
 {
+	int limit = vitro_kernel_watched(launch->kernel) ? WATCHED_TASKS_PER_CORE * target->cores :
+							   TASK_LIMIT;
 	int tasks = 1;
 
-	while (tasks < TASK_LIMIT && 2.0 * tasks * TASK_CYCLES <= launch->cost)
+	while (tasks < limit && 2.0 * tasks * TASK_CYCLES <= launch->cost)
 		tasks *= 2;
 	return vitro_min(tasks, launch->units);
 }
@@ -96,7 +101,7 @@ static int prepare_step(struct cpu_executable *x, struct cpu_step *step,
 		.launch = launch,
 		.kernel = launch->routine < 0 ? NULL : x->binary.kernels[launch->routine],
 		.args = vitro_arena_alloc(&x->plan->arena, kernel->n_args, sizeof(*step->args)),
-		.tasks = count_tasks(launch),
+		.tasks = count_tasks(&x->device->target, launch),
 		.watches =
 			vitro_arena_alloc(&x->plan->arena, kernel->n_taps, sizeof(*step->watches)),
 	};
@@ -148,8 +153,9 @@ static struct demands find_demands(const struct vitro_code *code)
 		if (kernel->n_taps)
 			most.marks = vitro_max(most.marks,
 					       (1 + kernel->n_phases) * STAGE_MARKS * sizeof(long));
-		most.tallies = vitro_max(most.tallies, count_tasks(l) * kernel->n_taps *
-							       sizeof(struct cpu_tally));
+		most.tallies =
+			vitro_max(most.tallies, count_tasks(code->target, l) * kernel->n_taps *
+							sizeof(struct cpu_tally));
 		most.args += kernel->n_args;
 	}
 	return most;
