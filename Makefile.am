@@ -49,7 +49,7 @@ man_MANS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES = $(man_MANS) $(build_config)
-EXTRA_DIST = LICENSE bootstrap $(man_MANS:=.md) tests/run-tap
+EXTRA_DIST = LICENSE NEWS README.md bootstrap $(man_MANS:=.md) tests/run-tap
 
 dist_conf_DATA = vitro.conf
 pkgconfig_DATA = vitro.pc

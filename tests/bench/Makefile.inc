@@ -43,3 +43,4 @@ EXTRA_DIST += \
 	tests/bench/requirements.txt \
 	tests/bench/rows.py \
 	tests/bench/timing.py
+man_MANS += man/vitro-performance.7
