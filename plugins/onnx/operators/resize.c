@@ -335,7 +335,7 @@ static void read_crops(struct onnx_call *call, int count, struct stretch *stretc
 	}
 }
 
-/* Integers are interpolated as floats, and round once. */
+/* Integers and 16-bit floats are interpolated as wider floats, and round once. */
 static vitro_value resize(struct onnx_call *call, const struct method *method, const int *axes,
 			  int count, const struct stretch *stretches)
 {
@@ -344,6 +344,8 @@ static vitro_value resize(struct onnx_call *call, const struct method *method, c
 
 	if (rounds)
 		x = vitro_convert(x, vitro_dtype_size(dtype_of(x)) > 2 ? VITRO_F64 : VITRO_F32);
+	else if (method->filter != NEAREST)
+		x = vitro_convert(x, vitro_dtype_widened(dtype_of(x)));
 
 	/* A gather along the last axis costs the most, so it is done while the data is smallest. */
 	for (int i = 0; i < count; i++)
@@ -356,7 +358,7 @@ static vitro_value resize(struct onnx_call *call, const struct method *method, c
 		if (is_shifted(method, &stretches[i]))
 			x = number_unless(inside_crop(call, &stretches[i], axes[i]), x,
 					  method->fill);
-	return rounds ? vitro_convert(unary(ROUND, x), call->type.dtype) : x;
+	return vitro_convert(rounds ? unary(ROUND, x) : x, call->type.dtype);
 }
 
 static vitro_value build_resize(struct onnx_call *call)
@@ -410,9 +412,9 @@ static vitro_value build_old_resize(struct onnx_call *call)
 
 /* Resampling. */
 const struct onnx_operator onnx_resizing[] = {
-	{ "Resize", 10, 2, 2, build_old_resize, ONNX_WIDEN },
-	{ "Resize", 11, 1, 4, build_resize, ONNX_WIDEN },
-	{ "Upsample", 1, 1, 1, build_old_resize, ONNX_WIDEN },
-	{ "Upsample", 9, 2, 2, build_old_resize, ONNX_WIDEN },
+	{ "Resize", 10, 2, 2, build_old_resize },
+	{ "Resize", 11, 1, 4, build_resize },
+	{ "Upsample", 1, 1, 1, build_old_resize },
+	{ "Upsample", 9, 2, 2, build_old_resize },
 	{ 0 },
 };
