@@ -49,6 +49,7 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/schedule.h \
 	plugins/cpu/serial.c \
 	plugins/cpu/sharing.c \
+	plugins/cpu/slide.c \
 	plugins/cpu/stagger.c \
 	plugins/cpu/target.c \
 	plugins/cpu/target.h \

@@ -5,9 +5,9 @@
  */
 #include "tile.h"
 
-VITRO_EMBED(sliding, "plugins/cpu/depthwise.jit.h");
+VITRO_EMBED(strip_source, "plugins/cpu/depthwise.jit.h");
 
-/* The first two are the sizes of the arrays in slide(). */
+/* The first two are the sizes of the arrays in strip_sums(). */
 #define STRIP_LIMIT 8
 #define WIDTH_LIMIT 16
 #define STEP_LIMIT 4
@@ -17,8 +17,8 @@ VITRO_EMBED(sliding, "plugins/cpu/depthwise.jit.h");
 #define PANEL_LIMIT 64
 #define BAND_LIMIT 8
 
-/* Up to this, columns.c is faster: it unrolls the window, and overlaps it with the epilogue. */
-#define SMALL_WINDOW 9
+/* Up to this, slide.c is faster: it keeps all the weights in registers, and its sums too. */
+#define SMALL_WINDOW 25
 
 /* Which of a strip's inputs are there. */
 struct reach {
@@ -138,11 +138,11 @@ static const char *need_function(struct schedule *s, const struct depthwise *d, 
 {
 	struct reach reach = reach_of(d, strip);
 	int64_t width = d->kernel->size[d->window];
-	const char *name = vitro_emit_text(s->e, "slide_" N "_" N "_" N "_" N "_" N, d->outputs,
+	const char *name = vitro_emit_text(s->e, "strip_" N "_" N "_" N "_" N "_" N, d->outputs,
 					   width, d->step, reach.low, reach.high);
 
 	vitro_code_need(s->code,
-			vitro_emit_text(s->e, "SLIDE(%s, " N ", " N ", " N ", " N ", " N ")\n",
+			vitro_emit_text(s->e, "STRIP_SUMS(%s, " N ", " N ", " N ", " N ", " N ")\n",
 					name, d->outputs, width, d->step, reach.low, reach.high));
 	return name;
 }
@@ -218,7 +218,7 @@ static int lower_depthwise(const struct vitro_kernel *kernel, struct vitro_code 
 
 	schedule_begin(&s, code, kernel, 0);
 	spacing = d.panel.columns + s.lanes;
-	vitro_code_need(code, sliding);
+	vitro_code_need(code, strip_source);
 	schedule_scratch(&s, "f32", "sums", d.outputs * spacing * sizeof(float));
 	vitro_emit(s.e, "static f32 zeros[" N "];", spacing);
 	vitro_emit(s.e, "i64 band = unit / " N ", panel = unit %% " N ";", panels, panels);

@@ -15,8 +15,9 @@ struct line {
  * @high are no padding. Each sum takes its terms in order. The last vector of
  * channels may overlap the one before, even in the panel before.
  */
-INLINE void slide(int outputs, int width, int step, int low, int high, f32 *sums, i64 spacing,
-		  const struct line *lines, const struct line *end, i64 weights_pitch, i64 channels)
+INLINE void strip_sums(int outputs, int width, int step, int low, int high, f32 *sums, i64 spacing,
+		       const struct line *lines, const struct line *end, i64 weights_pitch,
+		       i64 channels)
 {
 	for (i64 next = 0; next < channels; next += LANES) {
 		i64 c = MIN(next, channels - LANES);
@@ -45,10 +46,10 @@ INLINE void slide(int outputs, int width, int step, int low, int high, f32 *sums
 	}
 }
 
-#define SLIDE(name, ...)                                                                  \
-	static __attribute__((noinline)) void name(                                       \
-		f32 *sums, i64 spacing, const struct line *lines, const struct line *end, \
-		i64 weights_pitch, i64 channels)                                          \
-	{                                                                                 \
-		slide(__VA_ARGS__, sums, spacing, lines, end, weights_pitch, channels);   \
+#define STRIP_SUMS(name, ...)                                                                \
+	static __attribute__((noinline)) void name(                                          \
+		f32 *sums, i64 spacing, const struct line *lines, const struct line *end,    \
+		i64 weights_pitch, i64 channels)                                             \
+	{                                                                                    \
+		strip_sums(__VA_ARGS__, sums, spacing, lines, end, weights_pitch, channels); \
 	}

@@ -26,6 +26,7 @@ extern const struct vitro_lowering_ops cpu_relay;
 extern const struct vitro_lowering_ops cpu_rows;
 extern const struct vitro_lowering_ops cpu_scatter;
 extern const struct vitro_lowering_ops cpu_serial;
+extern const struct vitro_lowering_ops cpu_slide;
 extern const struct vitro_lowering_ops cpu_product;
 extern const struct vitro_lowering_ops cpu_winograd;
 

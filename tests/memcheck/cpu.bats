@@ -76,16 +76,20 @@ setup() {
 	finds_planted 'out-of-bounds-read kernel? y w (*) (*)' "${planted[@]}" --set faulty.load=1
 }
 
-@test "the footprints of a large depthwise window" {
-	convolution='func main(image: f32{1,2,9,19}, lift: f32{32,2,1,1}) {
-		x = conv(image, lift)
-		y = conv(x, reshape(f32(arange(800)), [32, 1, 5, 5]), padding=2, groups=32)
-		return y
-	}'
-	vitro show -e "$convolution" --stage plan --memcheck | grep 'call  depthwise'
-	vitro run -e "$convolution" --random --memcheck
-	finds_planted 'out-of-bounds-read kernel* y x (0,0,9,0) (*)' read y "$convolution" \
-		--set faulty.contraction=true
+@test "the footprints of a depthwise window, large and small" {
+	for window in depthwise:7 slide:3; do
+		side=${window#*:}
+		convolution="func main(image: f32{1,2,9,19}, lift: f32{32,2,1,1}) {
+			x = conv(image, lift)
+			w = reshape(f32(arange($((32 * side * side)))), [32, 1, $side, $side])
+			y = conv(x, w, padding=$((side / 2)), groups=32)
+			return y
+		}"
+		vitro show -e "$convolution" --stage plan --memcheck | grep "call  ${window%:*}"
+		vitro run -e "$convolution" --random --memcheck
+		finds_planted 'out-of-bounds-read kernel* y x (0,0,9,0) (*)' read y "$convolution" \
+			--set faulty.contraction=true
+	done
 }
 
 @test "the footprints of paired products" {
