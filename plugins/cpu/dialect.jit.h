@@ -64,9 +64,26 @@ typedef i32 quad __attribute__((aligned(1), may_alias));
 #define QUADS_BY_PAIRS(a, b, sum) \
 	(sum + PAIRS(a & 0xff00ff, HALVES(b << 8) >> 8) + PAIRS(a >> 8 & 0xff00ff, HALVES(b) >> 8))
 
-#define PREFETCH(start, bytes, to_write)                                        \
-	_Pragma("GCC unroll 12") for (int line = 0; line < (bytes); line += 64) \
-		__builtin_prefetch((const char *)(start) + line, to_write)
+#define PREFETCH(start, bytes, to_write)                                                 \
+	_Pragma("GCC unroll 12") for (int fetched = 0; fetched < (bytes); fetched += 64) \
+		__builtin_prefetch((const char *)(start) + fetched, to_write)
+
+/* What a compiler keeps in vector registers across an inlined tile would crowd out the tile's own. */
+#define EIGHT(name, a, b, c, d, e, f, g, h) \
+	name #a, name #b, name #c, name #d, name #e, name #f, name #g, name #h
+#define LOW_16(name) EIGHT(name, 0, 1, 2, 3, 4, 5, 6, 7), EIGHT(name, 8, 9, 10, 11, 12, 13, 14, 15)
+#define ALL_32(name)                                               \
+	LOW_16(name), EIGHT(name, 16, 17, 18, 19, 20, 21, 22, 23), \
+		EIGHT(name, 24, 25, 26, 27, 28, 29, 30, 31)
+#if defined(__AVX512F__)
+#define VACATE_REGISTERS __asm__ volatile("" : : : ALL_32("xmm"))
+#elif defined(__x86_64__)
+#define VACATE_REGISTERS __asm__ volatile("" : : : LOW_16("xmm"))
+#elif defined(__aarch64__)
+#define VACATE_REGISTERS __asm__ volatile("" : : : ALL_32("v"))
+#else
+#define VACATE_REGISTERS
+#endif
 
 /* A stretch of the folded dimensions that a product's left operand walks evenly. */
 struct piece {

@@ -11,6 +11,14 @@
 /* For a worker to copy one vector of a panel. */
 #define COPY_CYCLES 4.0
 
+/* A sum's way through memory takes as long as so many steps, which shows in a shallow product. */
+#define MEMORY_STEPS 3
+#define INLINED_DEPTH 96
+
+/* Each vector then has an epilogue to compile. That must be short, and run for enough tiles. */
+#define INLINED_CYCLES 12
+#define INLINED_TILES 16
+
 #define FIRST_PIECE "pieces + passes[pass].piece"
 #define END_PIECE "pieces + passes[pass + 1].piece"
 
@@ -141,6 +149,18 @@ static void emit_note(struct schedule *s, const struct product *p, unsigned int 
 			vitro_emit_text(s->e, "MIN(to, " N ")", p->is.depth) });
 }
 
+/* An inlined tile has only one height, so a lower one takes its last row twice. */
+static void open_rows(struct schedule *s, const struct product *p)
+{
+	if (!p->tile.inlined) {
+		vitro_emit(s->e, "for (i64 row = 0, m = top; row < height; row++, m++) {");
+		return;
+	}
+	vitro_emit(s->e, "#pragma GCC unroll 8");
+	vitro_emit(s->e, "for (int row = 0; row < " N "; row++) {", p->tile.rows);
+	vitro_emit(s->e, "const i64 m = top + (row < " N " ? row : height - 1);", p->tile.rows - 1);
+}
+
 void product_open_tile(struct schedule *s, const struct product *p)
 {
 	struct vitro_emitter *e = s->e;
@@ -151,12 +171,16 @@ void product_open_tile(struct schedule *s, const struct product *p)
 		   p->is.n_rows, p->tiles, p->is.n_rows, p->tiles);
 	vitro_emit(e, "i64 from = passes[pass].depth, to = passes[pass + 1].depth;");
 	emit_note(s, p, VITRO_ROLE_INNER | VITRO_ROLE_RIGHT);
-	vitro_emit(e, "%s *sums = block_sums + (tile - first) * " N ";",
-		   vitro_dtype_name(p->tile.dtype),
-		   p->passes > 1 ? p->tile.rows * p->tile.columns : 0);
+	if (p->tile.inlined)
+		vitro_emit(e, "%s sums[" N "];", vitro_emit_type(e, p->tile.dtype),
+			   p->tile.rows * p->tile.columns / s->lanes);
+	else
+		vitro_emit(e, "%s *sums = block_sums + (tile - first) * " N ";",
+			   vitro_dtype_name(p->tile.dtype),
+			   p->passes > 1 ? p->tile.rows * p->tile.columns : 0);
 	vitro_emit(e, "const %s *rows[" N "];", vitro_dtype_name(tile_operand(&p->tile, false)),
 		   p->tile.rows);
-	vitro_emit(e, "for (i64 m = top; m < top + height; m++) {");
+	open_rows(s, p);
 	vitro_emit(e, "if (pass == " N ") {", p->passes - 1);
 	tile_prefetch_row(s, &p->tile);
 	vitro_emit(e, "}");
@@ -164,7 +188,7 @@ void product_open_tile(struct schedule *s, const struct product *p)
 
 const char *product_function(struct schedule *s, const struct product *p, const struct tile *tile)
 {
-	return tile_function(s, tile, "height", p->is.n_rows % p->tiles);
+	return tile_function(s, tile, "height", p->is.n_rows % p->tiles && !tile->inlined);
 }
 
 /* While a block works on one pass, its tiles between them fetch the next, which follows it. */
@@ -195,7 +219,7 @@ void product_open_row(struct schedule *s, const struct product *p)
 		   vitro_dtype_name(p->tile.dtype), p->tile.columns, product_overlap(s, p));
 }
 
-int product_end(struct schedule *s, const struct product *p)
+static int end_routine(struct schedule *s, const struct product *p)
 {
 	double tile_cost =
 		tile_cycles(s->target, &p->tile) * p->is.depth +
@@ -205,9 +229,8 @@ int product_end(struct schedule *s, const struct product *p)
 	struct vitro_launch *launch;
 	int status;
 
-	tile_emit_row(s, &p->tile);
-	for (int loop = 0; loop < 3; loop++)
-		vitro_emit(s->e, "}");
+	vitro_emit(s->e, "}");
+	vitro_emit(s->e, "}");
 	status = schedule_end(s, p->is.n_batches * p->blocks * p->panels,
 			      (tile_cost * p->tiles + copy_cost) * p->is.n_batches * p->panels);
 	if (status || tile_step(&p->tile) == 1)
@@ -219,6 +242,28 @@ int product_end(struct schedule *s, const struct product *p)
 	launch->work.flops -= 2.0 * p->is.n_batches * p->is.n_rows * p->is.n_columns * p->is.depth *
 			      (1 - (1.0 + p->tile.paired) / tile_step(&p->tile));
 	return 0;
+}
+
+int product_end(struct schedule *s, const struct product *p)
+{
+	tile_emit_row(s, &p->tile);
+	vitro_emit(s->e, "}");
+	return end_routine(s, p);
+}
+
+static int end_inlined(struct schedule *s, const struct product *p)
+{
+	emit_note(s, p, VITRO_ROLE_OUTER);
+	for (int64_t row = 0; row < p->tile.rows; row++) {
+		if (row < p->is.n_rows / p->tiles)
+			vitro_emit(s->e, "{");
+		else
+			vitro_emit(s->e, "if (height > " N ") {", row);
+		vitro_emit(s->e, "const i64 m = top + " N ";", row);
+		tile_emit_unrolled_row(s, &p->tile, row);
+		vitro_emit(s->e, "}");
+	}
+	return end_routine(s, p);
 }
 
 /* Threads share out the larger operand, and each reads all of the smaller. */
@@ -242,6 +287,22 @@ static void join_columns(struct product *p)
 	p->is.n_columns = vitro_dims_extent(p->kernel, &p->is.columns);
 }
 
+static bool is_worth_inlining(const struct product *p, const struct vitro_code *code)
+{
+	const struct vitro_kernel *kernel = p->kernel;
+	int64_t twice = p->tiles * p->tile.rows - p->is.n_rows;
+
+	if (p->passes > 1 || p->tile.of_bytes || kernel->n_taps || code->monitoring ||
+	    schedule_is_debugged(kernel) ||
+	    schedule_width(kernel, code) !=
+		    schedule_width_of(code->dialect->lanes, p->tile.dtype) ||
+	    (p->place == RIGHT_IN_PLACE && p->is.n_columns % p->tile.columns))
+		return false;
+	return p->is.depth <= INLINED_DEPTH && schedule_cycles(kernel, false) <= INLINED_CYCLES &&
+	       p->is.n_batches * p->panels * p->tiles >= INLINED_TILES &&
+	       twice * p->is.depth <= MEMORY_STEPS * p->is.n_rows;
+}
+
 static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *code)
 {
 	struct vitro_kernel *plain = vitro_plan_copy_kernel(code->plan, kernel);
@@ -263,13 +324,16 @@ static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *c
 	if (status)
 		return status;
 
+	p.tile.inlined = is_worth_inlining(&p, code);
 	product_begin(&s, &p, code, goes_by_panel(&p, code->target));
 	product_open_tile(&s, &p);
-	vitro_emit(s.e, "rows[m - top] = &%s[%s];", vitro_emit_arg(s.e, p.is.left->arg),
+	vitro_emit(s.e, "rows[row] = &%s[%s];", vitro_emit_arg(s.e, p.is.left->arg),
 		   vitro_emit_affine(s.e, &p.is.left->at));
 	vitro_emit(s.e, "}");
 	tile_check_left(&s, &p.tile, p.is.left->arg, FIRST_PIECE, END_PIECE);
 	product_call_tile(&s, &p, product_function(&s, &p, &p.tile));
+	if (p.tile.inlined)
+		return end_inlined(&s, &p);
 	product_open_row(&s, &p);
 	return product_end(&s, &p);
 }

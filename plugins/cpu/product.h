@@ -60,7 +60,7 @@ void product_emit_panel(struct schedule *s, const struct product *p);
 void product_begin(struct schedule *s, const struct product *p, struct vitro_code *code,
 		   bool by_panel);
 
-/* In each pass, for each tile: the caller then sets rows[m - top] for its "height" rows. */
+/* In each pass, for each tile: the caller then sets rows[row] for each row "m". */
 void product_open_tile(struct schedule *s, const struct product *p);
 
 /* The function for @tile, which has the product's shape; and a call of that. */

@@ -174,12 +174,15 @@ static void write_function(FILE *out, const char *name, const struct cpu_target 
 	int64_t across = registers_across(target, tile);
 
 	fprintf(out,
-		"static __attribute__((noinline)) %svoid\n"
+		"%s %svoid\n"
 		"%s(void *memory, const %s *const *rows, const %s *right, const struct piece *piece,\n"
 		"\tconst struct piece *end, int resume, const char *ahead, i64 stride)\n"
 		"{\n\t%s *sums = memory;\n",
+		tile->inlined ? "INLINE" : "static __attribute__((noinline))",
 		tile->of_bytes && target->has_vnni ? "WITH_VNNI " : "", name, type, right_type,
 		vector);
+	if (tile->inlined)
+		fprintf(out, "\tVACATE_REGISTERS;\n");
 	for (int i = 0; i < tile->rows; i++) {
 		fprintf(out, "\tconst %s *row%d = rows[%d];\n", type, i, i);
 		for (int j = 0; j < across; j++)
@@ -201,7 +204,9 @@ static void write_function(FILE *out, const char *name, const struct cpu_target 
 static const char *need_function(struct schedule *s, const struct tile *tile)
 {
 	const char *name = vitro_emit_text(s->e, "%s_%s_" N "x" N "_%" PRIx64 "_%" PRIx64,
-					   tile->paired ? "paired" : "tile",
+					   tile->paired	 ? "paired" :
+					   tile->inlined ? "inlined" :
+							   "tile",
 					   vitro_dtype_name(tile_operand(tile, false)), tile->rows,
 					   tile->columns, tile->left_stride, tile->right_stride);
 	char *text = NULL;
@@ -330,4 +335,33 @@ void tile_emit_row(struct schedule *s, const struct tile *tile)
 		schedule_epilogue(s, result);
 	}
 	e->n_counters--;
+}
+
+void tile_emit_unrolled_row(struct schedule *s, const struct tile *tile, int64_t row)
+{
+	struct vitro_emitter *e = s->e;
+	struct vitro_dims columns = tile_column_dims(s->kernel, tile);
+	int64_t count = vitro_dims_extent(s->kernel, &columns), last = (count - 1) / tile->columns;
+
+	for (int64_t j = 0; j < tile->columns; j += s->lanes) {
+		int64_t in_last = vitro_min(count - last * tile->columns - j, s->lanes);
+		const char *result =
+			vitro_emit_text(e, "sums[" N "]", (row * tile->columns + j) / s->lanes);
+
+		vitro_emit_bind(e, &columns,
+				vitro_emit_text(e, "(panel * " N " + " N ")", tile->columns, j));
+		if (in_last == s->lanes || last) {
+			vitro_emit(e, "if (panel < " N ") {", last + (in_last == s->lanes));
+			schedule_lanes(s, s->kernel->n_parallel - 1, s->lanes);
+			schedule_epilogue(s, result);
+			vitro_emit(e, "}");
+		}
+		if (in_last > 0 && in_last < s->lanes) {
+			vitro_emit(e, "if (panel == " N ") {", last);
+			schedule_lanes(s, s->kernel->n_parallel - 1, in_last);
+			schedule_epilogue(s, result);
+			vitro_emit(e, "}");
+		}
+		e->n_counters--;
+	}
 }

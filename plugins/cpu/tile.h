@@ -4,8 +4,9 @@
  * convolution: some rows of the left operand, by a panel of the right.
  *
  * It leaves its sums in memory, in the L1 cache, where an ordinary loop runs the
- * epilogue. Each sum takes its products in order, so its bits depend neither on
- * the tile's shape nor on where a pass over the folded dimensions stops.
+ * epilogue; a shallow one is inlined, and keeps them in registers. Each sum takes its
+ * products in order, so its bits depend neither on the tile's shape nor on where a
+ * pass over the folded dimensions stops.
  */
 #ifndef VITRO_CPU_TILE_H
 #define VITRO_CPU_TILE_H
@@ -18,6 +19,7 @@ struct tile {
 	enum vitro_dtype dtype; /* of the sums: f32, f64, i32 or u32 */
 	bool of_bytes; /* a lane holds TILE_QUAD neighbouring points, of u8 on the left and i8 on the right */
 	bool paired; /* two of every three points share one product: see pairs.c */
+	bool inlined; /* with the epilogue unrolled */
 	int64_t rows;
 	int64_t columns; /* whole vectors */
 	int joined; /* parallel dimensions before the last that the columns run on through */
@@ -64,6 +66,9 @@ void tile_prefetch_row(struct schedule *s, const struct tile *tile);
 
 /* The epilogue of one row of "panel", whose sums start at "sum". Its position is bound. */
 void tile_emit_row(struct schedule *s, const struct tile *tile);
+
+/* The same for a @row of an inlined tile, whose "sums" are an array of vectors. */
+void tile_emit_unrolled_row(struct schedule *s, const struct tile *tile, int64_t row);
 
 /* For a monitor: what the function reads of a right operand in @arg, in so many @steps from @right. */
 void tile_check_right(struct schedule *s, const struct tile *tile, int arg, const char *right,

@@ -56,6 +56,11 @@ static void test_products(void **state)
 		{ VITRO_U8, 2, 9, 36, 17, false, true },
 		{ VITRO_U8, 1, 9, 37, 20 },
 		{ VITRO_U8, 1, 7, 40, 1 },
+		{ VITRO_F32, 2, 97, 9, 171 },
+		{ VITRO_F32, 1, 203, 24, 9, true },
+		{ VITRO_F64, 3, 61, 13, 53 },
+		{ VITRO_F16, 1, 130, 17, 112 },
+		{ VITRO_U32, 1, 121, 5, 83 },
 	};
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(shapes); i++)
@@ -213,7 +218,9 @@ static void test_convolutions(void **state)
 		{ 1, 64, 14, 14, 96, 1, 2, 0, 1 },	  { 2, 144, 15, 14, 144, 3, 1, 1, 144 },
 		{ 1, 40, 17, 31, 40, 3, 2, 1, 40 },	  { 1, 24, 9, 9, 24, 5, 1, 2, 24 },
 		{ 1, 32, 2, 1, 32, 3, 1, 1, 32 },	  { 1, 64, 10, 10, 64, 3, 1, 1, 8 },
-		{ 1, 32, 12, 12, 32, 3, 1, 1, 32, true },
+		{ 1, 32, 12, 12, 32, 3, 1, 1, 32, true }, { 1, 210, 7, 7, 210, 3, 1, 1, 210 },
+		{ 1, 19, 23, 5, 19, 3, 1, 0, 19 },	  { 1, 32, 12, 12, 32, 7, 1, 3, 32, true },
+		{ 1, 17, 11, 40, 17, 7, 2, 3, 17 },	  { 1, 32, 15, 15, 32, 6, 3, 0, 32 },
 	};
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(shapes); i++)
@@ -254,6 +261,8 @@ static void test_convolutions_from_an_input_to_an_output(void **state)
 		{ VITRO_F16, { 1, 2, 6, 31, 2, 3, 2, 2, 2 } },
 		{ VITRO_F32, { 1, 19, 4, 73, 19, 5, 1, 2, 19 } },
 		{ VITRO_F32, { 1, 2, 5, 20, 7, 3, 1, 1, 1 }, true },
+		{ VITRO_F32, { 1, 5, 101, 211, 5, 7, 1, 3, 5 } },
+		{ VITRO_F32, { 1, 1, 37, 45, 1, 4, 3, 2, 1 } },
 	};
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(cases); i++)
