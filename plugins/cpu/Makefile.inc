@@ -33,6 +33,8 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/loops.c \
 	plugins/cpu/offers.c \
 	plugins/cpu/ordered.c \
+	plugins/cpu/pace.c \
+	plugins/cpu/pace.h \
 	plugins/cpu/pairs.c \
 	plugins/cpu/panels.c \
 	plugins/cpu/pool.c \

@@ -9,6 +9,7 @@
 #include <vitro/compiler.h>
 
 #include "frame.jit.h"
+#include "pace.h"
 #include "pool.h"
 #include "target.h"
 
@@ -125,7 +126,9 @@ struct cpu_executable {
 	atomic_bool notes_lost; /* for want of memory */
 	struct cpu_watch *offers;
 	uint64_t serial;
-	bool alone; /* the caller takes every task */
+	struct cpu_pace pace;
+	bool paced; /* its calls are timed, as they could go either way */
+	bool helped; /* in this call, another thread has taken a task */
 
 	struct vitro_flow flow;
 	struct vitro_cancels cancels;

@@ -15,7 +15,7 @@
 #define TASK_CYCLES 8000
 #define TASK_LIMIT 512
 
-/* A call of fewer cycles, for each launch and in all, could lose more to a distant core than it gains. */
+/* A call of fewer cycles, for each launch and in all, starts on one thread. */
 #define LONE_LAUNCH_CYCLES 20000
 #define LONE_CYCLES 64000
 
@@ -156,22 +156,26 @@ static void attach_step(struct cpu_executable *x, struct cpu_step *step)
 }
 
 /* Nobody knows what a custom kernel costs. Two cores also have twice the cache. */
-static bool is_best_alone(const struct vitro_code *code)
+static void choose_pace(struct cpu_executable *x)
 {
-	const struct cpu_target *target = code->target;
+	const struct vitro_code *code = &x->code;
 	double cycles = 0, stake = 0;
+	bool fits = true, divides = false;
 
-	for (const struct vitro_launch *l = code->launches; l < code->launches + code->n_launches;
-	     l++) {
+	for (int i = 0; i < code->n_launches; i++) {
+		const struct vitro_launch *l = &code->launches[i];
+
 		if (!vitro_launch_runs_in_calls(l))
 			continue;
-		if (l->kernel->custom || l->n_tile_taps || l->checked ||
-		    schedule_footprint(code->plan, l->kernel) > target->l2_size / 4 * 3)
-			return false;
+		if (l->kernel->custom || l->n_tile_taps || l->checked)
+			return;
+		fits &= schedule_footprint(x->plan, l->kernel) <= x->device->target.l2_size / 4 * 3;
+		divides |= x->steps[i].tasks > 1;
 		cycles += l->cost;
 		stake += LONE_LAUNCH_CYCLES;
 	}
-	return cycles < fmin(stake, LONE_CYCLES);
+	x->pace.alone = fits && cycles < fmin(stake, LONE_CYCLES);
+	x->paced = divides && x->device->threads > 1;
 }
 
 /* The most that any launch needs. */
@@ -288,7 +292,7 @@ static int prepare_steps(struct cpu_executable *x)
 	for (int i = 0; i < x->code.n_launches && !status; i++)
 		if (cpu_runs_loop(&x->steps[i]))
 			status = prepare_loop(x, &x->steps[i]);
-	x->alone = is_best_alone(&x->code);
+	choose_pace(x);
 	cpu_block_release(&x->regions[VITRO_REGION_SETUP]);
 	return status ?: cpu_lend(x);
 }

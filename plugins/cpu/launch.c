@@ -86,11 +86,12 @@ static int run_tasks(struct cpu_step *step)
 	x->serial++;
 	if (step->launch->call)
 		x->status = vitro_host_call_run(x->plan, step->launch, step->args);
-	else if (x->alone)
+	else if (x->pace.alone)
 		for (int task = 0; task < step->tasks; task++)
 			run_task(step, task, 0);
 	else
-		cpu_pool_run(x->device->pool, run_task, step, step->tasks, step->takes_notes);
+		x->helped |= cpu_pool_run(x->device->pool, run_task, step, step->tasks,
+					  step->takes_notes);
 	if (x->code.timed)
 		vitro_code_timed(&x->code, &(struct vitro_timing){ step->launch - x->code.launches,
 								   start, vitro_clock() });
@@ -183,11 +184,20 @@ int cpu_take(struct cpu_frame *frame, int launch)
 	return x->status;
 }
 
+static void record_pace(struct cpu_executable *x, int64_t time)
+{
+	cpu_pace_record(&x->pace, time, x->helped);
+	x->helped = false;
+	if (x->pace.on_trial && x->pace.alone)
+		cpu_pool_keep_awake(x->device->pool);
+}
+
 int cpu_launch(struct vitro_executable *executable, void *const *inputs, void *const *outputs,
 	       struct vitro_run *run)
 {
 	struct cpu_executable *x = vitro_container_of(executable, struct cpu_executable, base);
 	int next = vitro_plan_deliver_empty(x->plan, run);
+	int64_t start = x->paced ? vitro_clock() : 0;
 
 	for (const struct cpu_binding *b = x->bindings; b < x->bindings + x->n_bindings; b++)
 		*b->arg = (b->buffer->kind == VITRO_BUFFER_INPUT ? inputs :
@@ -202,6 +212,8 @@ int cpu_launch(struct vitro_executable *executable, void *const *inputs, void *c
 		next = next ?: vitro_code_begin_run(&x->code, false);
 	while (next >= 0 && next < x->code.n_launches)
 		next = vitro_run_check(run) ?: take_step(x, next);
+	if (x->paced)
+		record_pace(x, vitro_clock() - start);
 	cpu_forget_offers(x);
 	next = vitro_min(next, 0);
 	return x->code.monitoring ? vitro_code_end_run(&x->code, next) : next;

@@ -49,6 +49,7 @@ struct cpu_pool {
 	atomic_int sleepers;
 	atomic_int wakers_core;
 	atomic_uint alarm;
+	atomic_uint nudges;
 	atomic_bool closing;
 	struct worker workers[];
 };
@@ -102,7 +103,8 @@ static int take(struct worker *from, bool last)
 	return -1;
 }
 
-static void work(struct cpu_pool *pool, int self)
+/* Returns how many tasks it did. */
+static int work(struct cpu_pool *pool, int self)
 {
 	int done = 0, task;
 
@@ -114,6 +116,7 @@ static void work(struct cpu_pool *pool, int self)
 	}
 	if (done)
 		atomic_fetch_sub(&pool->unfinished, done);
+	return done;
 }
 
 static bool is_called(struct worker *worker)
@@ -147,7 +150,7 @@ static void *serve(void *data)
 {
 	struct worker *worker = data;
 	struct cpu_pool *pool = worker->pool;
-	unsigned int spins = 0;
+	unsigned int spins = 0, nudges = 0;
 
 	fesetenv(FE_DFL_ENV);
 	for (;;) {
@@ -159,7 +162,9 @@ static void *serve(void *data)
 		} else if (atomic_load(&pool->closing)) {
 			return NULL;
 		} else if (spins >= SPINS_PER_YIELD * YIELDS_BEFORE_SLEEP) {
-			doze(worker);
+			if (nudges == atomic_load(&pool->nudges))
+				doze(worker);
+			nudges = atomic_load(&pool->nudges);
 			spins = 0;
 		}
 	}
@@ -188,15 +193,15 @@ static void start(struct cpu_pool *pool)
 				  pool->n_started, pool->n_workers, strerror(error));
 }
 
-void cpu_pool_run(struct cpu_pool *pool, cpu_task_fn *run, void *job, int tasks, bool pinned)
+bool cpu_pool_run(struct cpu_pool *pool, cpu_task_fn *run, void *job, int tasks, bool pinned)
 {
-	int workers = vitro_min(pool->n_workers, tasks);
+	int workers = vitro_min(pool->n_workers, tasks), done;
 	unsigned int spins = 0, generation = vitro_generation();
 
 	if (workers < 2 || atomic_exchange(&pool->busy, generation) == generation) {
 		for (int task = 0; task < tasks; task++)
 			run(job, task, 0);
-		return;
+		return false;
 	}
 	if (pool->generation != generation)
 		start(pool);
@@ -212,10 +217,16 @@ void cpu_pool_run(struct cpu_pool *pool, cpu_task_fn *run, void *job, int tasks,
 				      memory_order_release);
 	atomic_thread_fence(memory_order_seq_cst);
 	wake(pool);
-	work(pool, 0);
+	done = work(pool, 0);
 	while (atomic_load(&pool->unfinished))
 		relax(&spins);
 	atomic_store_explicit(&pool->busy, 0, memory_order_release);
+	return done < tasks;
+}
+
+void cpu_pool_keep_awake(struct cpu_pool *pool)
+{
+	atomic_fetch_add_explicit(&pool->nudges, 1, memory_order_relaxed);
 }
 
 struct cpu_pool *cpu_pool_new(struct vitro_context *ctx, int workers)

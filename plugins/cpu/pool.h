@@ -17,7 +17,11 @@ void cpu_pool_free(struct cpu_pool *pool);
 /*
  * Returns when all tasks are done. A caller that finds the pool busy does them all
  * itself. Where they are @pinned, each worker does those that it was dealt, and no others.
+ * The result says whether another thread did any.
  */
-void cpu_pool_run(struct cpu_pool *pool, cpu_task_fn *run, void *job, int tasks, bool pinned);
+bool cpu_pool_run(struct cpu_pool *pool, cpu_task_fn *run, void *job, int tasks, bool pinned);
+
+/* Those that wait do not fall asleep yet. */
+void cpu_pool_keep_awake(struct cpu_pool *pool);
 
 #endif
