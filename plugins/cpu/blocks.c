@@ -126,9 +126,29 @@ static void emit_block(struct schedule *s, const struct blocks *b, int64_t width
 	vitro_emit(e, "}");
 }
 
+/* Whether it only hands out what the kernel before has left in the cores' caches, in long rows. */
+static bool follows_its_data(const struct schedule *s, const struct blocks *b)
+{
+	const struct vitro_kernel *kernel = s->kernel;
+	bool follows = false;
+
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++) {
+		const struct vitro_buffer *buffer;
+
+		if (i->kind != VITRO_INSN_STORE && !crosses(kernel, i, b->down.last))
+			continue;
+		buffer = &s->code->plan->buffers[kernel->args[i->arg].buffer];
+		if (i->kind == VITRO_INSN_STORE && buffer->kind != VITRO_BUFFER_OUTPUT)
+			return false;
+		follows |= buffer->kind == VITRO_BUFFER_TEMPORARY;
+	}
+	return follows && b->across.length >= TILE * s->target->cores;
+}
+
 /*
  * Declares a unit's tile, and returns how many there are. They go in the order of the
  * results, and are low enough for each core to get rows of its own, as shared lines are slow.
+ * Those that follow their data go in the order of that.
  */
 static int64_t open_tile(struct schedule *s, const struct blocks *b)
 {
@@ -137,19 +157,26 @@ static int64_t open_tile(struct schedule *s, const struct blocks *b)
 	int64_t outer = vitro_dims_extent(s->kernel, &before);
 	int64_t inner = vitro_dims_extent(s->kernel, &between);
 	int64_t length = b->across.length, across = vitro_div_up(length, TILE);
-	int64_t depth = b->down.length, roofs = vitro_div_up(depth, TILE), height;
+	int64_t depth = b->down.length, roofs = vitro_div_up(depth, TILE), height, width;
+	bool follows = follows_its_data(s, b);
 	struct vitro_emitter *e = s->e;
 
-	if (outer < s->target->cores)
+	if (outer < s->target->cores && follows)
+		across = vitro_round_up(across, s->target->cores);
+	else if (outer < s->target->cores)
 		roofs = vitro_round_up(roofs, s->target->cores);
 	height = vitro_round_up(vitro_div_up(depth, roofs), s->lanes);
 	roofs = vitro_div_up(depth, height);
-	vitro_emit(e, "const i64 layer = unit / " N ", roof = layer %% " N " * " N ";",
-		   inner * across, roofs, height);
-	vitro_emit(e, "const i64 rest = layer / " N " * " N " + unit / " N " %% " N ";", roofs,
-		   inner, across, inner);
-	vitro_emit(e, "const i64 left = unit %% " N " * %d, past = MIN(left + %d, " N ");", across,
-		   TILE, TILE, length);
+	width = follows ? vitro_round_up(vitro_div_up(length, across), s->lanes) : TILE;
+	across = vitro_div_up(length, width);
+	vitro_emit(e, "const i64 roof = unit / " N " %% " N " * " N ";",
+		   follows ? 1 : inner * across, roofs, height);
+	vitro_emit(e, "const i64 strip = unit / " N " %% " N ";", follows ? roofs : 1,
+		   inner * across);
+	vitro_emit(e, "const i64 rest = unit / " N " * " N " + strip / " N ";",
+		   roofs * inner * across, inner, across);
+	vitro_emit(e, "const i64 left = strip %% " N " * " N ", past = MIN(left + " N ", " N ");",
+		   across, width, width, length);
 	vitro_emit(e, "const int bands = (MIN(" N ", " N " - roof) + LANES - 1) / LANES;", height,
 		   depth);
 	vitro_emit_bind(e, &b->rest, "rest");

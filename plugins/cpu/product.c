@@ -48,7 +48,8 @@ static void find_segments(struct product *p)
 /* Then a core keeps the same rows from one kernel to the next, and they stay in its cache. */
 static bool shares_out_rows(const struct product *p, const struct cpu_target *target)
 {
-	return p->is.n_batches == 1 && p->is.n_rows >= ROWS_PER_CORE * target->cores;
+	return (p->is.n_batches == 1 || p->is_grouped) &&
+	       p->is.n_rows >= ROWS_PER_CORE * target->cores;
 }
 
 void product_cut(struct product *p, const struct cpu_target *target)
@@ -119,6 +120,7 @@ static void emit_pieces(struct schedule *s, const struct product *p)
 void product_begin(struct schedule *s, const struct product *p, struct vitro_code *code,
 		   bool by_panel)
 {
+	bool blocks_first = p->is_grouped && !by_panel;
 	struct vitro_emitter *e;
 
 	schedule_begin(s, code, p->kernel, 0);
@@ -127,9 +129,11 @@ void product_begin(struct schedule *s, const struct product *p, struct vitro_cod
 	schedule_scratch(s, vitro_dtype_name(p->tile.dtype), "block_sums",
 			 (BLOCK_TILES * p->tile.rows * p->tile.columns + s->lanes) *
 				 vitro_dtype_size(p->tile.dtype));
-	vitro_emit(e, "i64 batch = unit / " N ";", p->blocks * p->panels);
+	vitro_emit(e, "i64 batch = unit / " N " %% " N ";",
+		   p->panels * (blocks_first ? 1 : p->blocks), p->is.n_batches);
 	vitro_emit(e, "i64 block = unit / " N " %% " N ", panel = unit / " N " %% " N ";",
-		   by_panel ? 1 : p->panels, p->blocks, by_panel ? p->blocks : 1, p->panels);
+		   by_panel ? 1 : p->panels * (blocks_first ? p->is.n_batches : 1), p->blocks,
+		   by_panel ? p->blocks : 1, p->panels);
 	vitro_emit(e, "i64 first = block * " N " / " N ", last = (block + 1) * " N " / " N ";",
 		   p->tiles, p->blocks, p->tiles, p->blocks);
 	vitro_emit_bind(e, &p->is.batch, "batch");
@@ -287,6 +291,13 @@ static void join_columns(struct product *p)
 	p->is.n_columns = vitro_dims_extent(p->kernel, &p->is.columns);
 }
 
+static bool is_grouped(const struct product *p, const struct vitro_plan *plan)
+{
+	return p->is.batch.count && p->is.rows.count &&
+	       p->is.batch.dim[0] > p->is.rows.dim[p->is.rows.count - 1] &&
+	       plan->buffers[p->kernel->args[p->is.right->arg].buffer].invariant;
+}
+
 static bool is_worth_inlining(const struct product *p, const struct vitro_code *code)
 {
 	const struct vitro_kernel *kernel = p->kernel;
@@ -318,6 +329,7 @@ static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *c
 	p.kernel = plain;
 	vitro_product_find(&p.is, plain);
 	join_columns(&p);
+	p.is_grouped = is_grouped(&p, code->plan);
 	find_segments(&p);
 	product_cut(&p, code->target);
 	status = product_place(&p, code);

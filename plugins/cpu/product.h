@@ -21,6 +21,7 @@ enum right_place {
 struct product {
 	struct vitro_kernel *kernel;
 	struct vitro_product is;
+	bool is_grouped; /* its batches have constant weights, and lie side by side in each row */
 
 	struct tile tile;
 	int64_t tiles, blocks, panels;
