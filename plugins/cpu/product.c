@@ -19,6 +19,9 @@
 #define INLINED_CYCLES 12
 #define INLINED_TILES 16
 
+/* It is worth another function to leave out one column in so many. */
+#define IDLE_SHARE 25
+
 #define FIRST_PIECE "pieces + passes[pass].piece"
 #define END_PIECE "pieces + passes[pass + 1].piece"
 
@@ -314,6 +317,20 @@ static bool is_worth_inlining(const struct product *p, const struct vitro_code *
 	       twice * p->is.depth <= MEMORY_STEPS * p->is.n_rows;
 }
 
+/* A last panel that is far from full has a narrower tile. */
+static const char *function_by_panel(struct schedule *s, const struct product *p)
+{
+	int lanes = schedule_width_of(s->target->isa->lanes, p->tile.dtype);
+	int64_t columns = p->panels * p->tile.columns;
+	struct tile last = p->tile;
+
+	last.idle = columns - vitro_round_up(p->is.n_columns, lanes);
+	if (last.idle * IDLE_SHARE < columns || last.inlined || p->place == RIGHT_IN_PLACE)
+		return product_function(s, p, &p->tile);
+	return vitro_emit_text(s->e, "(panel == " N " ? %s : %s)", p->panels - 1,
+			       product_function(s, p, &last), product_function(s, p, &p->tile));
+}
+
 static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *code)
 {
 	struct vitro_kernel *plain = vitro_plan_copy_kernel(code->plan, kernel);
@@ -343,7 +360,7 @@ static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *c
 		   vitro_emit_affine(s.e, &p.is.left->at));
 	vitro_emit(s.e, "}");
 	tile_check_left(&s, &p.tile, p.is.left->arg, FIRST_PIECE, END_PIECE);
-	product_call_tile(&s, &p, product_function(&s, &p, &p.tile));
+	product_call_tile(&s, &p, function_by_panel(&s, &p));
 	if (p.tile.inlined)
 		return end_inlined(&s, &p);
 	product_open_row(&s, &p);

@@ -20,7 +20,8 @@
 
 static int64_t registers_across(const struct cpu_target *target, const struct tile *tile)
 {
-	return tile->columns * vitro_dtype_size(tile->dtype) / (4 * target->isa->lanes);
+	return (tile->columns - tile->idle) * vitro_dtype_size(tile->dtype) /
+	       (4 * target->isa->lanes);
 }
 
 static double cycles_for_rows(const struct cpu_target *target, const struct tile *tile, double rows)
@@ -92,12 +93,14 @@ struct tile tile_choose(const struct cpu_target *target, struct tile kind, int64
 
 static void write_sums(FILE *out, const struct tile *tile, int64_t across, bool loading)
 {
+	int64_t pitch = across * tile->columns / (tile->columns - tile->idle);
+
 	for (int i = 0; i < tile->rows; i++)
 		for (int j = 0; j < across; j++)
 			if (loading)
-				fprintf(out, "\t\ts%d%d = sums[" N "];\n", i, j, i * across + j);
+				fprintf(out, "\t\ts%d%d = sums[" N "];\n", i, j, i * pitch + j);
 			else
-				fprintf(out, "\tsums[" N "] = s%d%d;\n", i * across + j, i, j);
+				fprintf(out, "\tsums[" N "] = s%d%d;\n", i * pitch + j, i, j);
 }
 
 /* A whole register, which a kernel with 64-bit values has fewer lanes than. */
@@ -203,12 +206,13 @@ static void write_function(FILE *out, const char *name, const struct cpu_target 
 
 static const char *need_function(struct schedule *s, const struct tile *tile)
 {
-	const char *name = vitro_emit_text(s->e, "%s_%s_" N "x" N "_%" PRIx64 "_%" PRIx64,
-					   tile->paired	 ? "paired" :
-					   tile->inlined ? "inlined" :
-							   "tile",
-					   vitro_dtype_name(tile_operand(tile, false)), tile->rows,
-					   tile->columns, tile->left_stride, tile->right_stride);
+	const char *name =
+		vitro_emit_text(s->e, "%s_%s_" N "x" N "_" N "_%" PRIx64 "_%" PRIx64,
+				tile->paired  ? "paired" :
+				tile->inlined ? "inlined" :
+						"tile",
+				vitro_dtype_name(tile_operand(tile, false)), tile->rows,
+				tile->columns, tile->idle, tile->left_stride, tile->right_stride);
 	char *text = NULL;
 	size_t size;
 	FILE *out = vitro_open_text(&text, &size);

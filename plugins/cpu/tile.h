@@ -22,6 +22,7 @@ struct tile {
 	bool inlined; /* with the epilogue unrolled */
 	int64_t rows;
 	int64_t columns; /* whole vectors */
+	int64_t idle; /* of those, at the end, whose sums are left alone */
 	int joined; /* parallel dimensions before the last that the columns run on through */
 	int64_t left_stride; /* of one point along a piece, in elements */
 	int64_t right_stride;
