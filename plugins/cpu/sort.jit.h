@@ -219,3 +219,51 @@ static struct ranked *sort_keys(i64 *keys, i64 count, i64 first, i64 end, i64 *p
 		items[place].position = positions[items[place].position];
 	return items;
 }
+
+/* A key of 32 bits has room for its position below it. */
+#define POSITION_BITS 16
+
+#define EACH_DOWN(j, count) _Pragma("GCC unroll 32") for (int j = (count)-1; j >= 0; j--)
+
+/*
+ * For LANES rows of @count keys, @pitch apart: the positions of the @wanted least in order, or with
+ * @flip of the greatest. Each lane inserts its own row's keys among its best, and nothing branches.
+ */
+INLINE void pick_in_lanes(const i64 *keys, i64 count, i64 pitch, i64 flip, int wanted, int narrow,
+			  i64x *columns, i64x *picked)
+{
+	i64x best[32], positions[32];
+
+	for (i64 i = 0; i < count; i += LANES) {
+		i64x block[LANES];
+
+		EACH_DOWN(row, LANES)
+		block[row] = *(const i64x *)&keys[row * pitch + i];
+		TRANSPOSE(block)
+		EACH_DOWN(j, LANES)
+		columns[i + j] = block[j];
+	}
+	EACH_DOWN(j, wanted)
+	best[j] = positions[j] = splat_i64x(~0UL >> 1);
+
+	/* In this order, a key goes before its equals. */
+	for (i64 step = 0; step < count; step++) {
+		i64 i = flip ? step : count - 1 - step;
+		i64x key = (narrow ? columns[i] * (1 << POSITION_BITS) + i : columns[i]) ^ flip;
+
+		EACH_DOWN(j, wanted)
+		{
+			i64x least = min_i64x(best[j], key);
+
+			if (!narrow)
+				positions[j] =
+					BLEND(i64x, key > best[j], positions[j], splat_i64x(i));
+			if (!narrow && j)
+				positions[j] = BLEND(i64x, key > best[j - 1], positions[j],
+						     positions[j - 1]);
+			best[j] = j ? max_i64x(best[j - 1], least) : least;
+		}
+	}
+	EACH_DOWN(j, wanted)
+	picked[j] = narrow ? (best[j] ^ flip) & ((1 << POSITION_BITS) - 1) : positions[j];
+}

@@ -65,10 +65,14 @@ static void build_ends_of_sorts(struct program *p)
 
 static void test_sorts_of_which_one_end_is_used(void **state)
 {
-	const struct ends ends[] = { { TYPE(VITRO_F32, 3, 1999), 5 },
-				     { TYPE(VITRO_F64, 5, 147), 1 },
-				     { TYPE(VITRO_I8, 2, 3000), 150 },
-				     { TYPE(VITRO_U64, 4, 65), 7 } };
+	const struct ends ends[] = {
+		{ TYPE(VITRO_F32, 3, 1999), 5 },  { TYPE(VITRO_F64, 5, 147), 1 },
+		{ TYPE(VITRO_I8, 2, 3000), 150 }, { TYPE(VITRO_U64, 4, 65), 7 },
+		{ TYPE(VITRO_F32, 43, 77), 6 },	  { TYPE(VITRO_F64, 29, 50), 9 },
+		{ TYPE(VITRO_I8, 24, 301), 20 },  { TYPE(VITRO_U32, 17, 9), 9 },
+		{ TYPE(VITRO_I64, 35, 12), 11 },  { TYPE(VITRO_U64, 35, 12), 3 },
+		{ TYPE(VITRO_F16, 16, 1024), 2 },
+	};
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(ends); i++)
 		CHECK(build_ends_of_sorts, &ends[i], i);
