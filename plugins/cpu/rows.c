@@ -291,7 +291,7 @@ static bool claims_rows(const struct vitro_kernel *kernel, const struct vitro_co
 		return false;
 
 	/* Shuffling a column out of very short rows costs less than joining their lanes in each phase. */
-	very_short = kernel->n_phases > 1 ? code->dialect->lanes / 2 - 1 : lanes / 3;
+	very_short = (kernel->n_phases > 1 ? code->dialect->lanes : lanes) / 2 - 1;
 	return first == (kernel->chunk ? 1 : 0) ||
 	       (kernel->along_rows && vitro_kernel_folded(kernel) > vitro_max(very_short, 3));
 }
