@@ -35,7 +35,7 @@ struct vitro_guard {
 
 enum vitro_insn_kind {
 	VITRO_INSN_LITERAL,
-	VITRO_INSN_INDEX, /* the i64 value of at */
+	VITRO_INSN_INDEX, /* the value of at, as an i64 or an i32 */
 	VITRO_INSN_OFFSET, /* operand 0, checked as an index, times a stride, plus any operand 1 */
 	VITRO_INSN_LOAD, /* arg[at + any operand 1], or, with guards, operand 0 where one fails */
 	VITRO_INSN_COMPUTE, /* an elementwise op */

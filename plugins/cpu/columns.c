@@ -326,6 +326,34 @@ void columns_emit_run(struct columns *c)
 	}
 }
 
+/* How many rows along @dim lie between the lanes of a load, and so read the same lines. */
+static int64_t count_interleaved(const struct columns *c, int dim)
+{
+	const struct vitro_kernel *kernel = c->s.kernel;
+
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++)
+		if (dim >= 0 && i->kind == VITRO_INSN_LOAD && i->at.stride[dim] > 0 &&
+		    i->at.stride[dim] * kernel->size[dim] <= i->at.stride[c->lane_dim])
+			return kernel->size[dim];
+	return 1;
+}
+
+/* Declares a unit's "row", and its @segment from "i" to "past". Rows are the dimensions before @first. */
+static void open_segment(struct columns *c, int first, int64_t segment)
+{
+	int64_t segments = vitro_div_up(c->length, segment), together;
+
+	if (segments == 1) {
+		vitro_emit(c->s.e, "i64 row = unit, i = 0, past = " N ";", c->length);
+		return;
+	}
+	together = count_interleaved(c, first - 1);
+	vitro_emit(c->s.e, "i64 row = unit / " N " * " N " + unit %% " N ";", segments * together,
+		   together, together);
+	vitro_emit(c->s.e, "i64 i = unit / " N " %% " N " * " N ", past = MIN(i + " N ", " N ");",
+		   together, segments, segment, segment, c->length);
+}
+
 static int lower_columns(const struct vitro_kernel *kernel, struct vitro_code *code)
 {
 	int end = kernel->n_parallel;
@@ -348,13 +376,7 @@ static int lower_columns(const struct vitro_kernel *kernel, struct vitro_code *c
 				    run_cycles * n_rows);
 	segment = s->lanes * (c.strip ?: (int64_t)(1 + SEGMENT_CYCLES / (1 + cycles)));
 	segments = vitro_div_up(c.length, segment);
-	if (segments > 1)
-		vitro_emit(s->e,
-			   "i64 row = unit / " N ", i = unit %% " N " * " N ", past = MIN(i + " N
-			   ", " N ");",
-			   segments, segments, segment, segment, c.length);
-	else
-		vitro_emit(s->e, "i64 row = unit, i = 0, past = " N ";", c.length);
+	open_segment(&c, first, segment);
 	vitro_emit_bind(s->e, &rows, "row");
 	if (kernel->n_phases)
 		schedule_fold_bounds(s);

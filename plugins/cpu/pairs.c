@@ -50,6 +50,7 @@ static int64_t pitch_of(const struct product *p, const struct cpu_target *target
 static void cut(struct product *p, const struct cpu_target *target)
 {
 	p->tile = (struct tile){ VITRO_F32, .paired = true, .left_stride = 1 };
+	p->has_weights = true;
 	p->n_segments = 1;
 	p->segment_length = vitro_round_up(p->is.depth, tile_step(&p->tile));
 	product_cut(p, target);

@@ -17,6 +17,7 @@
 /* A panel's rows lie too far apart for the processor to fetch them unasked. */
 #define ROWS_AHEAD 8
 
+/* The longest row of a window whose copying is unrolled. */
 #define UNROLLED_WINDOW 7
 
 int product_right_arg(const struct product *p)
@@ -34,19 +35,20 @@ static int64_t column_stride(const struct product *p)
 	return p->is.right->at.stride[p->kernel->n_parallel - 1];
 }
 
-static bool is_plain_matrix(const struct product *p)
+bool product_has_plain_matrix(const struct vitro_kernel *kernel, const struct vitro_product *is)
 {
-	return p->is.right->dtype == p->tile.dtype && !p->is.right->n_guards &&
-	       p->kernel->n_dims == p->kernel->n_parallel + 1 && row_stride(p) > 0 &&
-	       column_stride(p) == 1;
+	const int64_t *stride = is->right->at.stride;
+
+	return is->right->dtype == vitro_kernel_fold(kernel)->dtype && !is->right->n_guards &&
+	       kernel->n_dims == kernel->n_parallel + 1 && stride[kernel->n_dims - 1] > 0 &&
+	       stride[kernel->n_parallel - 1] == 1;
 }
 
 /* A launch does better where it runs only once, or has to transpose. */
-static bool suits_workers(const struct product *p, const struct vitro_plan *plan)
+static bool suits_workers(const struct product *p)
 {
-	return !plan->buffers[p->kernel->args[p->is.right->arg].buffer].invariant &&
-	       vitro_dtype_widened(p->is.right->dtype) == p->tile.dtype && column_stride(p) > 0 &&
-	       column_stride(p) <= NEAR_COLUMNS;
+	return !p->has_weights && vitro_dtype_widened(p->is.right->dtype) == p->tile.dtype &&
+	       column_stride(p) > 0 && column_stride(p) <= NEAR_COLUMNS;
 }
 
 static int64_t panel_bytes(const struct product *p)
@@ -59,7 +61,7 @@ static bool suits_its_place(const struct product *p, int64_t room)
 {
 	int64_t bytes = p->is.depth * row_stride(p) * vitro_dtype_size(p->tile.dtype);
 
-	if (!is_plain_matrix(p) || p->is.n_columns < p->tile.columns)
+	if (!product_has_plain_matrix(p->kernel, &p->is) || p->is.n_columns < p->tile.columns)
 		return false;
 	return p->tiles <= 2 || (p->is.n_columns % p->tile.columns == 0 &&
 				 (panel_bytes(p) <= UNPACKED_BYTES || bytes <= room));
@@ -71,7 +73,7 @@ static enum right_place choose_place(const struct product *p, const struct vitro
 	const struct cpu_target *target = code->target;
 	int64_t room = target->l2_size / 2, size = vitro_dtype_size(p->tile.dtype);
 
-	if (!suits_workers(p, code->plan))
+	if (!suits_workers(p))
 		return RIGHT_PACKED;
 	if (suits_its_place(p, room))
 		return RIGHT_IN_PLACE;

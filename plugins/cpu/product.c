@@ -48,18 +48,30 @@ static void find_segments(struct product *p)
 	p->segment_length = p->is.depth / p->n_segments;
 }
 
+/* Its batches lie side by side in each row, as the groups of a convolution do. */
+static bool is_grouped(const struct product *p)
+{
+	return p->has_weights && p->is.batch.count && p->is.rows.count &&
+	       p->is.batch.dim[0] > p->is.rows.dim[p->is.rows.count - 1];
+}
+
 /* Then a core keeps the same rows from one kernel to the next, and they stay in its cache. */
 static bool shares_out_rows(const struct product *p, const struct cpu_target *target)
 {
-	return (p->is.n_batches == 1 || p->is_grouped) &&
+	return (p->is.n_batches == 1 || is_grouped(p)) &&
 	       p->is.n_rows >= ROWS_PER_CORE * target->cores;
 }
 
 void product_cut(struct product *p, const struct cpu_target *target)
 {
-	int64_t pass_limit;
+	int64_t lanes = schedule_width_of(target->isa->lanes, p->tile.dtype), pass_limit;
 
 	p->tile = tile_choose(target, p->tile, p->is.n_rows, p->is.n_columns, p->is.depth);
+
+	/* To be read in place, a panel must fit the operand. */
+	if (p->is.n_rows == 1 && !p->has_weights && p->is.n_columns > lanes &&
+	    p->tile.columns > p->is.n_columns)
+		p->tile.right_stride = p->tile.columns -= lanes;
 	p->tiles = vitro_div_up(p->is.n_rows, p->tile.rows);
 	p->panels = vitro_div_up(p->is.n_columns, p->tile.columns);
 	if (shares_out_rows(p, target)) {
@@ -123,7 +135,7 @@ static void emit_pieces(struct schedule *s, const struct product *p)
 void product_begin(struct schedule *s, const struct product *p, struct vitro_code *code,
 		   bool by_panel)
 {
-	bool blocks_first = p->is_grouped && !by_panel;
+	bool blocks_first = is_grouped(p) && !by_panel;
 	struct vitro_emitter *e;
 
 	schedule_begin(s, code, p->kernel, 0);
@@ -294,13 +306,6 @@ static void join_columns(struct product *p)
 	p->is.n_columns = vitro_dims_extent(p->kernel, &p->is.columns);
 }
 
-static bool is_grouped(const struct product *p, const struct vitro_plan *plan)
-{
-	return p->is.batch.count && p->is.rows.count &&
-	       p->is.batch.dim[0] > p->is.rows.dim[p->is.rows.count - 1] &&
-	       plan->buffers[p->kernel->args[p->is.right->arg].buffer].invariant;
-}
-
 static bool is_worth_inlining(const struct product *p, const struct vitro_code *code)
 {
 	const struct vitro_kernel *kernel = p->kernel;
@@ -346,7 +351,7 @@ static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *c
 	p.kernel = plain;
 	vitro_product_find(&p.is, plain);
 	join_columns(&p);
-	p.is_grouped = is_grouped(&p, code->plan);
+	p.has_weights = code->plan->buffers[plain->args[p.is.right->arg].buffer].invariant;
 	find_segments(&p);
 	product_cut(&p, code->target);
 	status = product_place(&p, code);
@@ -367,11 +372,22 @@ static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *c
 	return product_end(&s, &p);
 }
 
-/* With one row, each element of the right operand is used once, and packing it costs the most. */
-static bool is_worth_packing(const struct vitro_kernel *kernel, const struct vitro_product *is,
-			     const struct vitro_plan *plan)
+/*
+ * With one row, each element of the right operand is used once, and packing it costs the most.
+ * A tile can read it where it lies, but down its columns, which suits only the caches.
+ */
+static bool is_worth_tiling(const struct vitro_kernel *kernel, const struct vitro_product *is,
+			    const struct vitro_code *code)
 {
-	return is->rows.count || plan->buffers[kernel->args[is->right->arg].buffer].invariant ||
+	const struct cpu_target *target = code->target;
+	enum vitro_dtype dtype = is->right->dtype;
+
+	if (product_has_plain_matrix(kernel, is) &&
+	    is->n_columns >= schedule_width_of(target->isa->lanes, dtype) &&
+	    is->depth * is->n_columns * vitro_dtype_size(dtype) <= target->l2_size / 4)
+		return true;
+	return is->rows.count ||
+	       code->plan->buffers[kernel->args[is->right->arg].buffer].invariant ||
 	       (is->right->at.stride[is->columns.dim[0]] != 1 &&
 		!schedule_folds_along_rows(kernel));
 }
@@ -380,8 +396,7 @@ bool product_suits_tiles(struct vitro_product *is, const struct vitro_kernel *ke
 			 const struct vitro_code *code)
 {
 	return vitro_product_find(is, kernel) && vitro_product_has_tiles(kernel) &&
-	       is_worth_packing(kernel, is, code->plan) &&
-	       vitro_pass_enabled(code->plan->ctx, "tile");
+	       is_worth_tiling(kernel, is, code) && vitro_pass_enabled(code->plan->ctx, "tile");
 }
 
 static bool claims_product(const struct vitro_kernel *kernel, const struct vitro_code *code)

@@ -21,7 +21,7 @@ enum right_place {
 struct product {
 	struct vitro_kernel *kernel;
 	struct vitro_product is;
-	bool is_grouped; /* its batches have constant weights, and lie side by side in each row */
+	bool has_weights; /* the right operand is packed once for all calls */
 
 	struct tile tile;
 	int64_t tiles, blocks, panels;
@@ -45,6 +45,9 @@ void product_cut(struct product *p, const struct cpu_target *target);
 
 /* Lay out the right operand by batch, panel, folded point and column, with zeros to fill. */
 int product_pack(struct product *p, struct vitro_code *code);
+
+/* Whether the right operand is a matrix of the sums' type, whose rows are contiguous. */
+bool product_has_plain_matrix(const struct vitro_kernel *kernel, const struct vitro_product *is);
 
 /* Choose the right operand's place, and pack it if that takes a launch. */
 int product_place(struct product *p, struct vitro_code *code);

@@ -15,7 +15,7 @@
 #define TURNS 4
 
 /* Up to so many instructions are repeated for each short row, which keeps a band in registers. */
-#define UNROLL_LIMIT 6
+#define UNROLL_LIMIT 16
 
 static struct vitro_dims folded_dims(const struct vitro_kernel *kernel)
 {
@@ -30,6 +30,15 @@ static int count_turns(const struct schedule *s, const struct vitro_insn *fold)
 	return is_extreme && vitro_kernel_folded(s->kernel) >= 2 * TURNS * s->lanes ? TURNS : 1;
 }
 
+static bool is_loaded_before(const struct vitro_kernel *kernel, const struct vitro_insn *insn)
+{
+	for (const struct vitro_insn *i = kernel->insns; i < insn; i++)
+		if (i->kind == VITRO_INSN_LOAD && insn->kind == VITRO_INSN_LOAD &&
+		    i->arg == insn->arg && i->at.offset == insn->at.offset)
+			return true;
+	return false;
+}
+
 /*
  * Only the first phase reads memory, and only the last writes it. So that it is not idle
  * between them, the second asks for the next band's operands and this band's results.
@@ -42,7 +51,7 @@ static void prefetch_for_other_phases(struct rows *r)
 	if (down < 0 || vitro_kernel_folded(kernel) > 2 * BAND_ELEMENTS || !prefetch_pays(&r->s))
 		return;
 	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++) {
-		if (!i->inner || !i->at.stride[down])
+		if (!i->inner || !i->at.stride[down] || is_loaded_before(kernel, i))
 			continue;
 		if (i->kind == VITRO_INSN_LOAD)
 			prefetch_along(&r->s, i, kernel->n_dims - 1,

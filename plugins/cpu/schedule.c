@@ -38,6 +38,14 @@ int schedule_width_of(int lanes, enum vitro_dtype dtype)
 	return vitro_dtype_size(dtype) == 8 && lanes > 4 ? lanes / 2 : lanes;
 }
 
+/* Not so the position that an argmax ends in. */
+static bool is_much_used(const struct vitro_kernel *kernel, const struct vitro_insn *insn)
+{
+	if (insn->kind == VITRO_INSN_LOAD || insn->kind == VITRO_INSN_OFFSET)
+		return false;
+	return kernel->form != VITRO_FORM_REDUCE || insn->inner || insn->kind == VITRO_INSN_FOLD;
+}
+
 int64_t schedule_width(const struct vitro_kernel *kernel, const struct vitro_code *code)
 {
 	int lanes = code->dialect->lanes;
@@ -50,8 +58,7 @@ int64_t schedule_width(const struct vitro_kernel *kernel, const struct vitro_cod
 		if (i->kind == VITRO_INSN_FOLD && i->dtype == VITRO_F32 &&
 		    (i->op == VITRO_OP_ADD || i->op == VITRO_OP_MUL))
 			return lanes;
-		wide |= vitro_dtype_size(i->dtype) == 8 && i->kind != VITRO_INSN_LOAD &&
-			i->kind != VITRO_INSN_OFFSET;
+		wide |= vitro_dtype_size(i->dtype) == 8 && is_much_used(kernel, i);
 	}
 	return wide ? schedule_width_of(lanes, VITRO_F64) : lanes;
 }

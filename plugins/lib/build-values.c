@@ -93,7 +93,8 @@ static bool is_literal(const struct builder *b, const struct item *operand,
 /* An iota's element is its own address. */
 static int add_index(struct builder *b, const struct item *user, const struct item *operand)
 {
-	struct vitro_insn insn = insn_for(user, VITRO_INSN_INDEX, VITRO_I64);
+	struct vitro_insn insn = insn_for(user, VITRO_INSN_INDEX,
+					  operand->type.dtype == VITRO_I32 ? VITRO_I32 : VITRO_I64);
 
 	insn.at = space_affine(b, operand->view.offset, operand->view.stride, user->inner);
 	return add_convert(b, user, add_insn(b, &insn), operand->type.dtype);

@@ -139,11 +139,13 @@ static const char *computed_value(struct vitro_emitter *e, const struct vitro_in
 
 static const char *index_value(struct vitro_emitter *e, const struct vitro_insn *insn)
 {
-	const char *first = emit_splat(e, "i64", vitro_emit_affine(e, &insn->at));
+	const char *first =
+		emit_splat(e, vitro_dtype_name(insn->dtype), vitro_emit_affine(e, &insn->at));
 
 	if (!lane_stride(e, &insn->at) && !row_stride(e, &insn->at))
 		return first;
-	return vitro_emit_text(e, "%s + %s", first, lane_offsets(e, &insn->at, "i64x"));
+	return vitro_emit_text(e, "%s + %s", first,
+			       lane_offsets(e, &insn->at, vitro_emit_type(e, insn->dtype)));
 }
 
 static const char *value_of(struct vitro_emitter *e, int index)
