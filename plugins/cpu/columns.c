@@ -23,6 +23,9 @@
 #define STREAMS 4
 #define STREAM_VECTORS 8
 
+/* Where a partial sum has no more rows than this, it takes them all at once. */
+#define STREAM_LIMIT 10
+
 /* Steps that a long fold of few columns has under way at once. */
 #define TURNS 8
 
@@ -197,6 +200,15 @@ static int64_t most_sums(const struct columns *c)
 	return most;
 }
 
+static void prefetch_next_streams(struct schedule *s)
+{
+	schedule_recount(s, "(r + leap)");
+	for (int i = 0; i < s->kernel->n_insns && prefetch_pays(s); i++)
+		if (s->kernel->insns[i].inner)
+			prefetch_along(s, &s->kernel->insns[i], s->e->lane_dim, 0);
+	schedule_recount(s, "r");
+}
+
 /* One turn of the lanes' loop takes several points, so a sum is loaded and stored once for them. */
 static void emit_several_steps(struct columns *c)
 {
@@ -208,9 +220,10 @@ static void emit_several_steps(struct columns *c)
 			   i, sum_for(c, i, "first"));
 	if (c->streams) {
 		vitro_emit(s->e, "#pragma GCC unroll 16");
-		vitro_emit(s->e, "for (int stream = 0; stream < %d; stream++) {", STREAMS);
+		vitro_emit(s->e, "for (int stream = 0; stream < " N "; stream++) {", c->streams);
 		vitro_emit(s->e, "const i64 r = first + stream * " N ";", most_sums(c));
 		vitro_emit(s->e, "if (r >= stop) break;");
+		prefetch_next_streams(s);
 	} else {
 		vitro_emit(s->e, "#pragma GCC unroll 16");
 		open_fold_loop(s, kernel->n_dims - 1);
@@ -227,12 +240,17 @@ static void emit_several_steps(struct columns *c)
 }
 
 /* The points of one partial sum come together, which leaves the others out of the cache. */
-static int open_stream_loops(struct schedule *s, int64_t sums)
+static int open_stream_loops(struct columns *c)
 {
+	struct schedule *s = &c->s;
+	int64_t sums = most_sums(c);
 	struct vitro_dims dims = vitro_dims_range(s->kernel->n_parallel, s->kernel->n_dims);
 
 	vitro_emit(s->e, "for (i64 lead = start; lead < start + " N "; lead++)", sums);
-	vitro_emit(s->e, "for (i64 first = lead; first < stop; first += " N ") {", STREAMS * sums);
+	vitro_emit(s->e, "for (i64 first = lead; first < stop; first += " N ") {",
+		   c->streams * sums);
+	vitro_emit(s->e, "const i64 leap = first + " N " < stop ? " N " : lead + 1 - first;",
+		   c->streams * sums, c->streams * sums);
 	vitro_emit_bind(s->e, &dims, "r");
 	return 1;
 }
@@ -248,8 +266,7 @@ static void emit_sweep(struct columns *c)
 	vitro_emit(s->e, "const i64 head = i;");
 	vitro_for_each_fold(i, s->kernel, 0)
 		open_sums(c, i);
-	loops = c->streams ? open_stream_loops(s, most_sums(c)) :
-			     open_fold_loops(s, s->kernel->n_dims - by_rows);
+	loops = c->streams ? open_stream_loops(c) : open_fold_loops(s, s->kernel->n_dims - by_rows);
 	vitro_emit(s->e, "i = head;");
 	for_each_width(width, s, c->length) {
 		schedule_lanes(s, c->lane_dim, width);
@@ -280,7 +297,11 @@ static void choose_strip(struct columns *c, int64_t rows)
 	if (rows < 2 * c->s.target->cores)
 		strips = vitro_round_up(strips, c->s.target->cores);
 	c->strip = vitro_div_up(vectors, strips);
-	c->streams = kernel->form == VITRO_FORM_REDUCE && c->strip >= STREAM_VECTORS;
+	if (kernel->form != VITRO_FORM_REDUCE || c->strip < STREAM_VECTORS)
+		return;
+	c->streams = vitro_div_up(vitro_kernel_folded(kernel), most_sums(c));
+	if (c->streams > STREAM_LIMIT)
+		c->streams = STREAMS;
 }
 
 bool columns_is_steady(const struct vitro_kernel *kernel, int index, int dim)
@@ -383,6 +404,8 @@ static int lower_columns(const struct vitro_kernel *kernel, struct vitro_code *c
 	vitro_emit_bind(s->e, &along, "i");
 	schedule_note(s, VITRO_EVERY_ROLE, TASK, { rows, "row", "row + 1" }, { along, "i", "past" },
 		      { vitro_dims_range(end, kernel->n_dims), "start", "stop" });
+	if (kernel->form == VITRO_FORM_MAP && first && segments == 1)
+		prefetch_scattered_rows(s, first - 1, c.length);
 	if (c.strip)
 		emit_sweep(&c);
 	columns_emit_run(&c);

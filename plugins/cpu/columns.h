@@ -13,7 +13,7 @@ struct columns {
 	int lane_dim;
 	int64_t length;
 	int64_t strip; /* its vectors, or 0 where each vector is folded on its own */
-	bool streams; /* it is wide enough to read several rows of at once */
+	int64_t streams; /* the rows that it reads at once, or 0 if it is too narrow for that */
 };
 
 /* From "i" up to "past". */
@@ -25,7 +25,7 @@ bool columns_is_steady(const struct vitro_kernel *kernel, int index, int dim);
 /* Those, or else the others. A compiler cannot lift them from a loop, as a store might change them. */
 void columns_emit_insns(struct schedule *s, int dim, bool steady);
 
-/* runs.c: whether runs of a few vectors, along @row_dim, all gather by the same indices. */
+/* runs.c: whether runs of up to a few kilobytes, along @row_dim, all gather by the same indices. */
 bool columns_share_indices(const struct columns *c, int row_dim);
 
 /* The runs are the dimensions from @first on, of @cycles each. Returns the units. */

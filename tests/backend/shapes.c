@@ -61,6 +61,12 @@ static void test_products(void **state)
 		{ VITRO_F64, 3, 61, 13, 53 },
 		{ VITRO_F16, 1, 130, 17, 112 },
 		{ VITRO_U32, 1, 121, 5, 83 },
+		{ VITRO_F32, 1, 1, 527, 69 },
+		{ VITRO_F64, 3, 1, 40, 9 },
+		{ VITRO_I32, 2, 1, 33, 130 },
+		{ VITRO_F32, 1, 50, 150, 105 },
+		{ VITRO_F64, 1, 50, 5000, 51, true },
+		{ VITRO_U8, 1, 50, 152, 105, true },
 	};
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(shapes); i++)
@@ -263,6 +269,8 @@ static void test_convolutions_from_an_input_to_an_output(void **state)
 		{ VITRO_F32, { 1, 2, 5, 20, 7, 3, 1, 1, 1 }, true },
 		{ VITRO_F32, { 1, 5, 101, 211, 5, 7, 1, 3, 5 } },
 		{ VITRO_F32, { 1, 1, 37, 45, 1, 4, 3, 2, 1 } },
+		{ VITRO_F32, { 1, 52, 72, 39, 172, 3, 2, 1, 4 } },
+		{ VITRO_F32, { 1, 84, 22, 37, 8, 1, 2, 0, 4 } },
 	};
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(cases); i++)
@@ -394,6 +402,7 @@ static void build_column_sums(struct program *p)
 {
 	output(p, sum_of_squares(input(p, TYPE(VITRO_F32, 139, 301)), 1));
 	output(p, vitro_reduce(VITRO_OP_MAX, input(p, TYPE(VITRO_I64, 5, 67, 169)), 2));
+	output(p, sum_of_squares(input(p, TYPE(VITRO_F32, 203, 2701)), 1));
 }
 
 static void test_sums_of_wide_strips(void **state)
@@ -414,6 +423,40 @@ static void build_long_map(struct program *p)
 static void test_a_long_map_with_a_costly_function(void **state)
 {
 	CHECK(build_long_map);
+}
+
+/* Only the positions have 64 bits. Ties and NaN make the order show. */
+static void build_positions_of_extremes(struct program *p)
+{
+	const struct rows *rows = p->data;
+	int axis = __builtin_ctz(rows->axes);
+
+	p->specials = p->composed = true;
+	output(p, vitro_arg_reduce(VITRO_OP_MAX, input(p, rows->type), axis, false));
+	output(p, vitro_arg_reduce(VITRO_OP_MIN, input(p, rows->type), axis, true));
+}
+
+static void test_positions_of_extremes(void **state)
+{
+	const struct rows shapes[] = { { TYPE(VITRO_F32, 70, 10), 2 },
+				       { TYPE(VITRO_I32, 35, 6), 2 },
+				       { TYPE(VITRO_F16, 131, 150), 1 },
+				       { TYPE(VITRO_I8, 37, 301), 2 } };
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(shapes); i++)
+		CHECK(build_positions_of_extremes, &shapes[i], i);
+}
+
+/* Short rows into long ones, and whole rows into another order. */
+static void build_transposes(struct program *p)
+{
+	output(p, vitro_raw_transpose(input(p, TYPE(VITRO_F32, 2, 2111, 3)), (int[]){ 0, 2, 1 }));
+	output(p, vitro_raw_transpose(input(p, TYPE(VITRO_F64, 45, 37, 83)), (int[]){ 1, 0, 2 }));
+}
+
+static void test_transposes_of_rows(void **state)
+{
+	CHECK(build_transposes);
 }
 
 static void build_short_product(struct program *p)
@@ -492,6 +535,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(test_norms_of_many_long_rows),
 		cmocka_unit_test(test_sums_of_wide_strips),
 		cmocka_unit_test(test_a_long_map_with_a_costly_function),
+		cmocka_unit_test(test_positions_of_extremes),
+		cmocka_unit_test(test_transposes_of_rows),
 		cmocka_unit_test(test_products_of_elements),
 		cmocka_unit_test(test_a_chain_longer_than_one_kernel),
 		cmocka_unit_test(test_statistics_at_extreme_scales),
