@@ -32,7 +32,6 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/limits.c \
 	plugins/cpu/loops.c \
 	plugins/cpu/offers.c \
-	plugins/cpu/ordered.c \
 	plugins/cpu/pace.c \
 	plugins/cpu/pace.h \
 	plugins/cpu/pairs.c \
@@ -46,12 +45,14 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/rows.c \
 	plugins/cpu/rows.h \
 	plugins/cpu/runs.c \
+	plugins/cpu/scan.c \
 	plugins/cpu/scatter.c \
 	plugins/cpu/schedule.c \
 	plugins/cpu/schedule.h \
 	plugins/cpu/serial.c \
 	plugins/cpu/sharing.c \
 	plugins/cpu/slide.c \
+	plugins/cpu/sort.c \
 	plugins/cpu/stagger.c \
 	plugins/cpu/target.c \
 	plugins/cpu/target.h \

@@ -244,7 +244,7 @@ static int open_stream_loops(struct columns *c)
 {
 	struct schedule *s = &c->s;
 	int64_t sums = most_sums(c);
-	struct vitro_dims dims = vitro_dims_range(s->kernel->n_parallel, s->kernel->n_dims);
+	struct vitro_dims dims = schedule_folded_dims(s->kernel);
 
 	vitro_emit(s->e, "for (i64 lead = start; lead < start + " N "; lead++)", sums);
 	vitro_emit(s->e, "for (i64 first = lead; first < stop; first += " N ") {",

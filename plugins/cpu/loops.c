@@ -76,8 +76,7 @@ static bool is_small_and_unwatched(const struct loop *loop)
 
 	if (loop->end - loop->begin > LAUNCH_LIMIT)
 		return false;
-	for_each_launch(l, loop)
-	{
+	for_each_launch(l, loop) {
 		if (l->kernel->n_taps || l->n_tile_taps || l->kernel->custom ||
 		    l->kernel->control == VITRO_OP_ENTER || vitro_windows_length(l->kernel) ||
 		    schedule_is_debugged(l->kernel))
@@ -91,15 +90,15 @@ static int commonest_lanes(const struct loop *loop)
 {
 	int full = ((const struct cpu_target *)loop->code->target)->isa->lanes, lead = 0;
 
-	for_each_launch(l, loop) if (has_plain_routine(l) && !schedule_is_scalar(l->kernel)) lead +=
-		loop->code->routines[l->routine].lanes == full ? 1 : -1;
+	for_each_launch(l, loop)
+		if (has_plain_routine(l) && !schedule_is_scalar(l->kernel))
+			lead += loop->code->routines[l->routine].lanes == full ? 1 : -1;
 	return lead >= 0 ? full : full / 2;
 }
 
 static void note_uses(struct loop *loop)
 {
-	for_each_launch(l, loop)
-	{
+	for_each_launch(l, loop) {
 		for (int i = 0; i < l->kernel->n_args; i++) {
 			const struct vitro_kernel_arg *arg = &l->kernel->args[i];
 			const struct vitro_buffer *buffer = &loop->code->plan->buffers[arg->buffer];
@@ -128,8 +127,7 @@ static void need_helpers(struct loop *loop, const struct vitro_routine *of)
 /* A copy for each launch, under another name, as the routine itself may be in the same file. */
 static void write_copies(struct loop *loop)
 {
-	for_each_launch(l, loop)
-	{
+	for_each_launch(l, loop) {
 		if (!is_inlined(loop, l))
 			continue;
 		line(loop, "#define " VITRO_ROUTINE_PREFIX "%d launch%td", l->routine,
@@ -161,8 +159,7 @@ static void declare_buffer(struct loop *loop, int launch, int index)
 
 static void declare_buffers(struct loop *loop)
 {
-	for_each_launch(l, loop)
-	{
+	for_each_launch(l, loop) {
 		for (int i = 0; i < l->kernel->n_args; i++) {
 			if (!(loop->uses[l->kernel->args[i].buffer] & USED))
 				declare_buffer(loop, l - loop->code->launches, i);
@@ -174,8 +171,7 @@ static void declare_buffers(struct loop *loop)
 /* This also leaves the uses clear for the next loop. */
 static void store_results(struct loop *loop)
 {
-	for_each_launch(l, loop)
-	{
+	for_each_launch(l, loop) {
 		for (int i = 0; i < l->kernel->n_args; i++) {
 			int index = l->kernel->args[i].buffer;
 			const struct vitro_buffer *buffer = &loop->code->plan->buffers[index];
@@ -253,8 +249,7 @@ static void write_routine(struct loop *loop)
 	line(loop, "WATCH_CANCELS;");
 	note_uses(loop);
 	declare_buffers(loop);
-	for_each_launch(l, loop)
-	{
+	for_each_launch(l, loop) {
 		int index = l - loop->code->launches;
 
 		if (is_marker(l)) {

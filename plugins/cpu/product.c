@@ -164,7 +164,7 @@ static void emit_note(struct schedule *s, const struct product *p, unsigned int 
 		      { p->is.batch, "batch", "batch + 1" }, { p->is.rows, "top", "top + height" },
 		      { p->is.columns, corner,
 			vitro_emit_text(s->e, "%s + " N, corner, p->tile.columns) },
-		      { vitro_dims_range(p->kernel->n_parallel, p->kernel->n_dims), "from",
+		      { schedule_folded_dims(p->kernel), "from",
 			vitro_emit_text(s->e, "MIN(to, " N ")", p->is.depth) });
 }
 

@@ -10,6 +10,7 @@
 #define LEAST_VECTORS 12
 #define LEAST_ROWS 32
 
+/* Of a prefetch, which runs on into the next row. */
 #define ELEMENTS_AHEAD 1024
 
 /* Each phase keeps its sums and its outer values in registers. */
@@ -92,13 +93,12 @@ static void emit_loop(struct rows *r)
 {
 	struct schedule *s = &r->s;
 	const struct vitro_kernel *kernel = s->kernel;
-	struct vitro_dims along = vitro_dims_range(kernel->n_parallel, kernel->n_dims);
+	struct vitro_dims along = schedule_folded_dims(kernel);
 	int64_t width;
 
 	vitro_emit_bind(s->e, &along, "i");
 	for_each_width(width, s, vitro_kernel_folded(kernel)) {
-		for_each_phase_downward(phase, kernel)
-		{
+		for_each_phase_downward(phase, kernel) {
 			open_row(s, phase);
 			schedule_lanes(s, kernel->n_dims - 1, width);
 			prefetch_streams(s, phase);
@@ -117,8 +117,7 @@ static void emit_turn(struct rows *r)
 	struct schedule *s = &r->s;
 
 	vitro_emit(s->e, "i64 i = 0, past = " N ";", vitro_kernel_folded(s->kernel));
-	for_each_phase_downward(phase, s->kernel)
-	{
+	for_each_phase_downward(phase, s->kernel) {
 		vitro_emit(s->e, "const int has_row%d = WITHIN(unit - %d - begin, end - begin);",
 			   phase, phase);
 		rows_open_sums(r, phase);
@@ -126,11 +125,10 @@ static void emit_turn(struct rows *r)
 	schedule_lanes(s, -1, 1);
 	vitro_emit(s->e, "if (has_row0) {");
 	schedule_note(s, VITRO_EVERY_ROLE, TASK, { s->e->counters[0].dims, "unit", "unit + 1" },
-		      { vitro_dims_range(s->kernel->n_parallel, s->kernel->n_dims), "0", "past" });
+		      { schedule_folded_dims(s->kernel), "0", "past" });
 	hand_on(s, 0);
 	emit_loop(r);
-	for_each_phase_downward(phase, s->kernel)
-	{
+	for_each_phase_downward(phase, s->kernel) {
 		open_row(s, phase);
 		vitro_emit(s->e, "const int k = 0;");
 		rows_open_band(r, phase);
@@ -156,9 +154,10 @@ static int lower_relay(const struct vitro_kernel *kernel, struct vitro_code *cod
 	struct schedule *s = &r.s;
 
 	schedule_begin(s, code, kernel, count_slots(kernel) * r.vectors);
-	for_each_phase_downward(phase, kernel) for_each_held(i, kernel, phase)
-		vitro_emit(s->e, "%s held%d_%d = { 0 };",
-			   vitro_emit_type(s->e, kernel->insns[i].dtype), i, phase);
+	for_each_phase_downward(phase, kernel)
+		for_each_held(i, kernel, phase)
+			vitro_emit(s->e, "%s held%d_%d = { 0 };",
+				   vitro_emit_type(s->e, kernel->insns[i].dtype), i, phase);
 
 	/* One run of turns takes all of the task's rows. */
 	vitro_emit(s->e, "for (; unit < end + %d; unit++) {", kernel->n_phases - 1);
@@ -170,22 +169,14 @@ static int lower_relay(const struct vitro_kernel *kernel, struct vitro_code *cod
 						  schedule_cycles(kernel, true) * r.vectors));
 }
 
-/* The outer values of a row share one mark in their stage, so they must come together. */
-static bool taps_outer_values(const struct vitro_kernel *kernel)
-{
-	for (int i = 0; i < kernel->n_taps; i++)
-		if (!kernel->insns[kernel->taps[i].insn].inner)
-			return true;
-	return false;
-}
-
+/* The outer values of a row share one mark in their stage, so a tap needs them to come together. */
 static bool claims_relay(const struct vitro_kernel *kernel, const struct vitro_code *code)
 {
 	const struct cpu_target *target = code->target;
 
 	return kernel->n_phases > 1 && kernel->n_phases <= PHASE_LIMIT &&
 	       target->isa->registers >= LEAST_REGISTERS && !kernel->chunk &&
-	       !taps_outer_values(kernel) && !schedule_is_debugged(kernel) &&
+	       !schedule_has_stream(kernel, 0) && !schedule_is_debugged(kernel) &&
 	       count_rows(kernel) >= LEAST_ROWS &&
 	       vitro_kernel_folded(kernel) >= LEAST_VECTORS * schedule_width(kernel, code) &&
 	       cpu_rows.claims(kernel, code);

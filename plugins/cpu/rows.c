@@ -17,11 +17,6 @@
 /* Up to so many instructions are repeated for each short row, which keeps a band in registers. */
 #define UNROLL_LIMIT 16
 
-static struct vitro_dims folded_dims(const struct vitro_kernel *kernel)
-{
-	return vitro_dims_range(kernel->n_parallel, kernel->n_dims);
-}
-
 /* Where the order cannot show, several results take turns, and none waits for the one before. */
 static int count_turns(const struct schedule *s, const struct vitro_insn *fold)
 {
@@ -117,7 +112,7 @@ void rows_close_sums(struct rows *r, int phase)
 static void emit_row(struct rows *r, int phase)
 {
 	struct schedule *s = &r->s;
-	struct vitro_dims dims = folded_dims(s->kernel);
+	struct vitro_dims dims = schedule_folded_dims(s->kernel);
 	int64_t length = vitro_dims_extent(s->kernel, &dims), width;
 	struct vitro_emitter *e = s->e;
 
@@ -271,7 +266,8 @@ static int lower_rows(const struct vitro_kernel *kernel, struct vitro_code *code
 	vitro_emit_bind(s->e, &r.down, "top");
 	schedule_fold_bounds(s);
 	schedule_note(s, VITRO_EVERY_ROLE, TASK, { rest, "rest", "rest + 1" },
-		      { r.down, "top", "top + height" }, { folded_dims(kernel), "start", "stop" });
+		      { r.down, "top", "top + height" },
+		      { schedule_folded_dims(kernel), "start", "stop" });
 	vitro_emit(s->e, "i64 i, past = stop;");
 	lanes_down_band(&r);
 	schedule_point(s);

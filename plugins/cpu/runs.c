@@ -123,7 +123,7 @@ int64_t columns_emit_short_runs(struct columns *c, int first, double cycles)
 		schedule_fold_bounds(s);
 	schedule_note(s, VITRO_EVERY_ROLE, TASK, { rest, "row", "row + 1" },
 		      { runs, "run", "last" }, { along, "0", "past" },
-		      { vitro_dims_range(kernel->n_parallel, kernel->n_dims), "start", "stop" });
+		      { schedule_folded_dims(kernel), "start", "stop" });
 	if (wrapped > 1) {
 		emit_wrapped(c, first - 1, wrapped);
 	} else if (downward) {

@@ -5,7 +5,7 @@
 
 #include "cpu.h"
 
-static bool has_stream(const struct vitro_kernel *kernel, int stream)
+bool schedule_has_stream(const struct vitro_kernel *kernel, int stream)
 {
 	for (int i = 0; i < kernel->n_taps && kernel->form != VITRO_FORM_SERIAL; i++)
 		if (cpu_stream_of(&kernel->insns[kernel->taps[i].insn]) == stream)
@@ -28,7 +28,7 @@ static void declare_taps(struct schedule *s)
 	vitro_emit(s->e, "char *stages = frame->stages;");
 	vitro_emit(s->e, "i64 *marks = frame->marks;");
 	for (int stream = 0; stream <= kernel->n_phases; stream++)
-		if (has_stream(kernel, stream))
+		if (schedule_has_stream(kernel, stream))
 			vitro_emit(s->e, "i64 marked%d = 0, staged%d = 0;", stream, stream);
 }
 
@@ -103,7 +103,7 @@ int schedule_end(struct schedule *s, int64_t units, double cost)
 {
 	vitro_emit(s->e, "}");
 	for (int stream = 0; stream <= s->kernel->n_phases; stream++)
-		if (has_stream(s->kernel, stream))
+		if (schedule_has_stream(s->kernel, stream))
 			emit_flush(s, stream);
 	vitro_emit_checks_end(s->e);
 	vitro_emit(s->e, "}");
@@ -163,7 +163,7 @@ static void mark(struct schedule *s, int stream)
 	const struct vitro_affine *at = &s->kernel->tap_at[stream > 0];
 	struct vitro_emitter *e = s->e;
 
-	if (!has_stream(s->kernel, stream))
+	if (!schedule_has_stream(s->kernel, stream))
 		return;
 	s->tap_stride[stream > 0] = e->lane_dim < 0 ? 0 : at->stride[e->lane_dim];
 	vitro_emit(e, "if (RARELY(marked%d == STAGE_ELEMENTS / LANES)) {", stream);
@@ -247,7 +247,7 @@ const char *schedule_identity(struct schedule *s, const struct vitro_insn *fold)
 
 static int64_t all_folded(const struct vitro_kernel *kernel)
 {
-	struct vitro_dims dims = vitro_dims_range(kernel->n_parallel, kernel->n_dims);
+	struct vitro_dims dims = schedule_folded_dims(kernel);
 
 	return vitro_dims_extent(kernel, &dims);
 }

@@ -19,14 +19,15 @@ extern const struct vitro_lowering_ops cpu_blocks;
 extern const struct vitro_lowering_ops cpu_columns;
 extern const struct vitro_lowering_ops cpu_custom;
 extern const struct vitro_lowering_ops cpu_depthwise;
-extern const struct vitro_lowering_ops cpu_ordered;
 extern const struct vitro_lowering_ops cpu_pairs;
 extern const struct vitro_lowering_ops cpu_point;
 extern const struct vitro_lowering_ops cpu_relay;
 extern const struct vitro_lowering_ops cpu_rows;
+extern const struct vitro_lowering_ops cpu_scan;
 extern const struct vitro_lowering_ops cpu_scatter;
 extern const struct vitro_lowering_ops cpu_serial;
 extern const struct vitro_lowering_ops cpu_slide;
+extern const struct vitro_lowering_ops cpu_sort;
 extern const struct vitro_lowering_ops cpu_product;
 extern const struct vitro_lowering_ops cpu_winograd;
 
@@ -110,6 +111,14 @@ void schedule_fold_bounds(struct schedule *s);
 
 /* Whether both operands of a contraction are contiguous in its last folded dimension. */
 bool schedule_folds_along_rows(const struct vitro_kernel *kernel);
+
+static inline struct vitro_dims schedule_folded_dims(const struct vitro_kernel *kernel)
+{
+	return vitro_dims_range(kernel->n_parallel, kernel->n_dims);
+}
+
+/* Whether a tap is on a value of @stream, as cpu_stream_of() numbers them. */
+bool schedule_has_stream(const struct vitro_kernel *kernel, int stream);
 
 /* Whether a debugger may stop in it. */
 bool schedule_is_debugged(const struct vitro_kernel *kernel);

@@ -54,11 +54,13 @@ void stagger_emit(struct schedule *s, int lane_dim, int cut)
 	for_each_held(i, kernel, cut)
 		vitro_emit(e, "%s held%d = { 0 };", vitro_emit_type(e, kernel->insns[i].dtype), i);
 	vitro_emit(e, "for (i64 ahead = i; i + LANES <= past; ahead += LANES) {");
-	for_each_held(i, kernel, cut) vitro_emit_recall(e, i, vitro_emit_text(e, "held%d", i));
+	for_each_held(i, kernel, cut)
+		vitro_emit_recall(e, i, vitro_emit_text(e, "held%d", i));
 	vitro_emit(e, "if (ahead + LANES <= past) {");
 	schedule_recount(s, "ahead");
 	schedule_insns(s, 0, cut);
-	for_each_held(i, kernel, cut) vitro_emit(e, "held%d = %s;", i, vitro_emit_name(e, i));
+	for_each_held(i, kernel, cut)
+		vitro_emit(e, "held%d = %s;", i, vitro_emit_name(e, i));
 	schedule_recount(s, "i");
 	vitro_emit(e, "}");
 	vitro_emit(e, "if (ahead == i)");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Scans and sorts: kernels with a result at each point of a line, which depends on the others. */
+/* Sorts: a row at a time, or a row in each lane where only a few places are wanted. */
 #include <math.h>
 
 #include "schedule.h"
@@ -24,68 +24,6 @@ static int fold_of(const struct vitro_kernel *kernel)
 	return vitro_kernel_fold(kernel) - kernel->insns;
 }
 
-/* Binds "r", and the parallel dimensions before @run to @name. Returns their extent. */
-static int64_t bind_rows(struct schedule *s, int run, const char *name)
-{
-	struct vitro_dims rows = vitro_dims_range(0, run);
-	struct vitro_dims folded = vitro_dims_range(s->kernel->n_parallel, s->kernel->n_dims);
-
-	vitro_emit_bind(s->e, &rows, name);
-	vitro_emit_bind(s->e, &folded, "r");
-	return vitro_dims_extent(s->kernel, &rows);
-}
-
-static void note_row(struct schedule *s)
-{
-	schedule_note(s, VITRO_EVERY_ROLE, TASK,
-		      { vitro_dims_range(0, s->kernel->n_parallel), "unit", "unit + 1" });
-}
-
-static void emit_scan(struct schedule *s)
-{
-	int index = fold_of(s->kernel);
-	const struct vitro_insn *fold = &s->kernel->insns[index];
-
-	vitro_emit(s->e, "%s total = %s;", vitro_emit_type(s->e, fold->dtype),
-		   schedule_identity(s, fold));
-	vitro_emit(s->e, "for (i64 r = 0; r < " N "; r++) {", vitro_kernel_folded(s->kernel));
-	schedule_insns(s, 0, index);
-	vitro_emit(s->e, "total = %s;", vitro_emit_fold_step(s->e, fold, "total"));
-	vitro_emit_define(s->e, index, "total");
-	schedule_insns(s, index + 1, s->kernel->n_insns);
-	vitro_emit(s->e, "}");
-}
-
-/* Down columns, each lane has a total of its own. Along a row, there is only one. */
-static int lower_scan(const struct vitro_kernel *kernel, struct vitro_code *code)
-{
-	int end = kernel->n_parallel, run = vitro_kernel_run(kernel, 0, end);
-	struct vitro_dims along = vitro_dims_range(run, end);
-	int64_t length = vitro_dims_extent(kernel, &along), units, vectors, width;
-	struct schedule s;
-
-	schedule_begin(&s, code, kernel, 0);
-	if (kernel->along_rows || !end) {
-		schedule_scalars(&s);
-		units = bind_rows(&s, end, "unit");
-		note_row(&s);
-		emit_scan(&s);
-		return schedule_end(&s, units, 4.0 * units * vitro_kernel_folded(kernel));
-	}
-	vectors = vitro_div_up(length, s.lanes);
-	vitro_emit(s.e, "i64 row = unit / " N ", i = unit %% " N " * LANES;", vectors, vectors);
-	vitro_emit(s.e, "i64 past = MIN(i + LANES, " N ");", length);
-	units = bind_rows(&s, run, "row") * vectors;
-	vitro_emit_bind(s.e, &along, "i");
-	schedule_note(&s, VITRO_EVERY_ROLE, TASK, { vitro_dims_range(0, run), "row", "row + 1" },
-		      { along, "i", "past" });
-	for_each_width(width, &s, length) {
-		schedule_lanes(&s, end - 1, width);
-		emit_scan(&s);
-	}
-	return schedule_end(&s, units, 8.0 * units * vitro_kernel_folded(kernel));
-}
-
 /* The i64s that order as the values of instruction @index do. */
 static const char *keys_of(struct schedule *s, int index)
 {
@@ -102,7 +40,7 @@ static const char *keys_of(struct schedule *s, int index)
 static void emit_keys(struct schedule *s, int fold, const char *keys)
 {
 	const struct vitro_kernel *kernel = s->kernel;
-	struct vitro_dims folded = vitro_dims_range(kernel->n_parallel, kernel->n_dims);
+	struct vitro_dims folded = schedule_folded_dims(kernel);
 	int64_t length = vitro_kernel_folded(kernel), width;
 
 	vitro_emit(s->e, "i64 i = 0, past = " N ";", length);
@@ -120,7 +58,7 @@ static void emit_keys(struct schedule *s, int fold, const char *keys)
 static void emit_places(struct schedule *s, const char *position)
 {
 	const struct vitro_kernel *kernel = s->kernel;
-	struct vitro_dims folded = vitro_dims_range(kernel->n_parallel, kernel->n_dims);
+	struct vitro_dims folded = schedule_folded_dims(kernel);
 
 	schedule_scalars(s);
 	vitro_emit_bind(s->e, &folded, "r");
@@ -157,7 +95,7 @@ static int lower_sort_by_row(struct schedule *s, const struct vitro_dims *rows)
 	schedule_scratch(s, "i64", "positions", vitro_round_up(length, 64) * 8);
 	schedule_scratch(s, "struct ranked", "items", 2 * length * 16);
 	vitro_emit_bind(s->e, rows, "unit");
-	note_row(s);
+	schedule_note(s, VITRO_EVERY_ROLE, TASK, { *rows, "unit", "unit + 1" });
 	emit_keys(s, fold_of(kernel), "keys");
 	vitro_emit(s->e,
 		   "struct ranked *sorted = sort_keys(keys, " N ", " N ", " N
@@ -221,21 +159,15 @@ static int lower_sort(const struct vitro_kernel *kernel, struct vitro_code *code
 	return lower_sort_by_row(&s, &rows);
 }
 
-static bool claims_ordered(const struct vitro_kernel *kernel, const struct vitro_code *code)
+static bool claims_sort(const struct vitro_kernel *kernel, const struct vitro_code *code)
 {
-	return kernel->form == VITRO_FORM_SCAN || kernel->form == VITRO_FORM_SORT;
+	return kernel->form == VITRO_FORM_SORT;
 }
 
-static int lower_ordered(const struct vitro_kernel *kernel, struct vitro_code *code)
-{
-	return kernel->form == VITRO_FORM_SCAN ? lower_scan(kernel, code) :
-						 lower_sort(kernel, code);
-}
-
-const struct vitro_lowering_ops cpu_ordered = {
-	.name = "ordered",
+const struct vitro_lowering_ops cpu_sort = {
+	.name = "sort",
 	.backend = "cpu",
 	.priority = 10,
-	.claims = claims_ordered,
-	.lower = lower_ordered,
+	.claims = claims_sort,
+	.lower = lower_sort,
 };
