@@ -91,6 +91,8 @@ static void open_sums(struct columns *c, int index)
 
 	vitro_emit(s->e, "%s sum%d[" N "][" N "];", vitro_emit_type(s->e, fold->dtype), index, sums,
 		   strip);
+	if (c->streams)
+		return;
 	unroll_if_short(s);
 	vitro_emit(s->e, "for (u32 j = 0; j < " N "; j++)", sums * strip);
 	vitro_emit(s->e, "\tsum%d[j / " N "][j %% " N "] = %s;", index, strip, strip,
@@ -105,22 +107,17 @@ static void add_to_sums(struct columns *c, int index)
 		   vitro_emit_fold_step(c->s.e, &c->s.kernel->insns[index], sum));
 }
 
-static void close_sums(struct columns *c, int index)
+/* Of the sums from @first on that lie @step apart. */
+static const char *total_of(struct columns *c, int index, int64_t first, int64_t step)
 {
 	const struct vitro_insn *fold = &c->s.kernel->insns[index];
-	struct vitro_emitter *e = c->s.e;
-	int64_t sums = count_sums(c, fold);
-	const char *low = sum_for(c, index, "j");
 
-	for (int64_t half = sums / 2; half; half /= 2) {
-		const char *high = sum_for(c, index, vitro_emit_text(e, "j + " N, half));
-
-		unroll_if_short(&c->s);
-		vitro_emit(e, "for (int j = 0; j < " N "; j++)", half);
-		vitro_emit(e, "\t%s = %s;", low,
-			   vitro_emit_binary(e, fold->op, fold->dtype, low, high));
-	}
-	vitro_emit_define(e, index, sum_for(c, index, "0"));
+	if (step == count_sums(c, fold))
+		return sum_for(c, index, vitro_emit_text(c->s.e, N, first));
+	return vitro_emit_text(c->s.e, "(%s)",
+			       vitro_emit_binary(c->s.e, fold->op, fold->dtype,
+						 total_of(c, index, first, 2 * step),
+						 total_of(c, index, first + step, 2 * step)));
 }
 
 static void open_fold_loop(struct schedule *s, int dim)
@@ -186,7 +183,7 @@ static void emit_point(struct columns *c)
 			close_fold_loops(s, loops);
 		}
 		vitro_for_each_fold(i, s->kernel, phase)
-			close_sums(c, i);
+			vitro_emit_define(s->e, i, total_of(c, i, 0, 1));
 		schedule_outer(s, phase + 1);
 	}
 }
@@ -216,8 +213,10 @@ static void emit_several_steps(struct columns *c)
 	const struct vitro_kernel *kernel = s->kernel;
 
 	vitro_for_each_fold(i, kernel, 0)
-		vitro_emit(s->e, "%s kept%d = %s;", vitro_emit_type(s->e, kernel->insns[i].dtype),
-			   i, sum_for(c, i, "first"));
+		vitro_emit(s->e, "%s kept%d = %s ? %s : %s;",
+			   vitro_emit_type(s->e, kernel->insns[i].dtype), i,
+			   c->streams ? "first == lead" : "0",
+			   schedule_identity(s, &kernel->insns[i]), sum_for(c, i, "first"));
 	if (c->streams) {
 		vitro_emit(s->e, "#pragma GCC unroll 16");
 		vitro_emit(s->e, "for (int stream = 0; stream < " N "; stream++) {", c->streams);
@@ -247,7 +246,7 @@ static int open_stream_loops(struct columns *c)
 	struct vitro_dims dims = schedule_folded_dims(s->kernel);
 
 	vitro_emit(s->e, "for (i64 lead = start; lead < start + " N "; lead++)", sums);
-	vitro_emit(s->e, "for (i64 first = lead; first < stop; first += " N ") {",
+	vitro_emit(s->e, "for (i64 first = lead; first == lead || first < stop; first += " N ") {",
 		   c->streams * sums);
 	vitro_emit(s->e, "const i64 leap = first + " N " < stop ? " N " : lead + 1 - first;",
 		   c->streams * sums, c->streams * sums);

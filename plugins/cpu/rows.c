@@ -14,6 +14,10 @@
 /* A float's max or min takes this many times longer to finish than to start. */
 #define TURNS 4
 
+/* Rows of more vectors than this are prefetched vector by vector, and so far ahead. */
+#define SHORT_VECTORS 4
+#define BYTES_AHEAD 4096
+
 /* Up to so many instructions are repeated for each short row, which keeps a band in registers. */
 #define UNROLL_LIMIT 16
 
@@ -54,6 +58,19 @@ static void prefetch_for_other_phases(struct rows *r)
 		else if (i->phase > 1)
 			prefetch_along(&r->s, i, kernel->n_dims - 1, 0);
 	}
+}
+
+static void prefetch_along_row(struct schedule *s)
+{
+	const struct vitro_kernel *kernel = s->kernel;
+
+	if (!prefetch_pays(s))
+		return;
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++)
+		if (i->inner && !is_loaded_before(kernel, i) &&
+		    (!kernel->n_parallel || i->at.stride[kernel->n_parallel - 1] || kernel->chunk))
+			prefetch_along(s, i, kernel->n_dims - 1,
+				       BYTES_AHEAD / vitro_dtype_size(i->dtype));
 }
 
 void rows_open_sums(struct rows *r, int phase)
@@ -125,6 +142,8 @@ static void emit_row(struct rows *r, int phase)
 		schedule_lanes(s, s->kernel->n_dims - 1, width);
 		if (phase == 1)
 			prefetch_for_other_phases(r);
+		if (s->kernel->n_phases == 1 && r->vectors > SHORT_VECTORS)
+			prefetch_along_row(s);
 		rows_step(r, phase, vitro_emit_text(e, "k * " N " + (u64)i / LANES", r->vectors));
 	}
 	e->n_counters--;

@@ -38,12 +38,17 @@ int schedule_width_of(int lanes, enum vitro_dtype dtype)
 	return vitro_dtype_size(dtype) == 8 && lanes > 4 ? lanes / 2 : lanes;
 }
 
-/* Not so the position that an argmax ends in. */
-static bool is_much_used(const struct vitro_kernel *kernel, const struct vitro_insn *insn)
+/* Indices that are only checked do not count, nor does the position that an argmax ends in. */
+static bool works_on_64_bits(const struct vitro_kernel *kernel, const struct vitro_insn *insn)
 {
-	if (insn->kind == VITRO_INSN_LOAD || insn->kind == VITRO_INSN_OFFSET)
+	const struct vitro_insn *judged = insn;
+
+	if (insn->kind == VITRO_INSN_LOAD || insn->kind == VITRO_INSN_OFFSET ||
+	    (kernel->form == VITRO_FORM_REDUCE && !insn->inner && insn->kind != VITRO_INSN_FOLD))
 		return false;
-	return kernel->form != VITRO_FORM_REDUCE || insn->inner || insn->kind == VITRO_INSN_FOLD;
+	if (insn->kind == VITRO_INSN_COMPUTE && insn->dtype == VITRO_BOOL)
+		judged = &kernel->insns[insn->operands[0]];
+	return vitro_dtype_size(judged->dtype) == 8;
 }
 
 int64_t schedule_width(const struct vitro_kernel *kernel, const struct vitro_code *code)
@@ -58,7 +63,7 @@ int64_t schedule_width(const struct vitro_kernel *kernel, const struct vitro_cod
 		if (i->kind == VITRO_INSN_FOLD && i->dtype == VITRO_F32 &&
 		    (i->op == VITRO_OP_ADD || i->op == VITRO_OP_MUL))
 			return lanes;
-		wide |= vitro_dtype_size(i->dtype) == 8 && is_much_used(kernel, i);
+		wide |= works_on_64_bits(kernel, i);
 	}
 	return wide ? schedule_width_of(lanes, VITRO_F64) : lanes;
 }

@@ -1,6 +1,7 @@
 ## SPDX-License-Identifier: Apache-2.0
 
-cpu_tests = tests/cpu/cache.bats tests/cpu/loops.bats tests/cpu/toolchain.bats tests/cpu/variants.bats
+cpu_tests = tests/cpu/cache.bats tests/cpu/loops.bats tests/cpu/sums.bats tests/cpu/toolchain.bats \
+	tests/cpu/variants.bats
 check_PROGRAMS += tests/cpu/pace tests/cpu/pairs tests/cpu/process tests/cpu/sharing
 tests_cpu_pace_SOURCES = tests/cpu/pace.c plugins/cpu/pace.c
 tests_cpu_pace_CPPFLAGS = $(AM_CPPFLAGS)
