@@ -26,6 +26,9 @@
 /* Where a partial sum has no more rows than this, it takes them all at once. */
 #define STREAM_LIMIT 10
 
+/* A strip of up to a page ends before the processor has learnt to fetch it. */
+#define PREFETCHED_VECTORS 64
+
 /* Steps that a long fold of few columns has under way at once. */
 #define TURNS 8
 
@@ -222,7 +225,8 @@ static void emit_several_steps(struct columns *c)
 		vitro_emit(s->e, "for (int stream = 0; stream < " N "; stream++) {", c->streams);
 		vitro_emit(s->e, "const i64 r = first + stream * " N ";", most_sums(c));
 		vitro_emit(s->e, "if (r >= stop) break;");
-		prefetch_next_streams(s);
+		if (c->strip <= PREFETCHED_VECTORS)
+			prefetch_next_streams(s);
 	} else {
 		vitro_emit(s->e, "#pragma GCC unroll 16");
 		open_fold_loop(s, kernel->n_dims - 1);

@@ -212,6 +212,15 @@ static void open_unit(struct slide *d, int64_t length)
 		   vectors, d->panels, length);
 }
 
+/* For one vector of results. */
+static double count_cycles(const struct slide *d)
+{
+	const struct vitro_kernel *kernel = d->s.kernel;
+
+	return schedule_cycles(kernel, false) + (double)vitro_kernel_folded(kernel) / 2 +
+	       schedule_cycles(kernel, true) * (double)(d->step * line_length(d));
+}
+
 static int lower_slide(const struct vitro_kernel *kernel, struct vitro_code *code)
 {
 	int end = kernel->n_parallel;
@@ -244,9 +253,8 @@ static int lower_slide(const struct vitro_kernel *kernel, struct vitro_code *cod
 	}
 	vitro_emit(s->e, "}");
 	return schedule_end(s, planes * d.bands * d.panels,
-			    (vitro_kernel_folded(kernel) + schedule_cycles(kernel, false)) *
-				    planes * count_rows(&d) * columns *
-				    vitro_div_up(length, s->lanes));
+			    count_cycles(&d) * (double)(planes * count_rows(&d) * columns *
+							vitro_div_up(length, s->lanes)));
 }
 
 static bool claims_slide(const struct vitro_kernel *kernel, const struct vitro_code *code)

@@ -17,7 +17,7 @@ VITRO_EMBED(sorting, "plugins/cpu/sort.jit.h");
 
 /* The size of the arrays in pick_in_lanes(), and the keys in a row whose band stays in the cache. */
 #define WANTED_LIMIT 32
-#define LANE_KEY_LIMIT 1024
+#define LANE_KEY_LIMIT 640
 
 static int fold_of(const struct vitro_kernel *kernel)
 {

@@ -71,7 +71,7 @@ static void test_sorts_of_which_one_end_is_used(void **state)
 		{ TYPE(VITRO_F32, 43, 77), 6 },	  { TYPE(VITRO_F64, 29, 50), 9 },
 		{ TYPE(VITRO_I8, 24, 301), 20 },  { TYPE(VITRO_U32, 17, 9), 9 },
 		{ TYPE(VITRO_I64, 35, 12), 11 },  { TYPE(VITRO_U64, 35, 12), 3 },
-		{ TYPE(VITRO_F16, 16, 1024), 2 },
+		{ TYPE(VITRO_F16, 16, 640), 2 },
 	};
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(ends); i++)
