@@ -154,18 +154,23 @@ static void emit_row(struct rows *r, int phase)
 static void lanes_down_band(struct rows *r)
 {
 	schedule_lanes(&r->s, r->down.count ? r->down.dim[r->down.count - 1] : -1, r->height);
-	if (vitro_dims_extent(r->s.kernel, &r->down) % r->height) {
+	if (r->ragged) {
 		r->s.e->live_lanes = "height";
 		r->s.e->n_live = 0;
 	}
 }
 
-static void unroll_if_small(struct rows *r)
+static bool is_small(const struct rows *r)
 {
 	const struct vitro_kernel *kernel = r->s.kernel;
 
-	if (r->vectors == 1 && kernel->n_insns <= UNROLL_LIMIT && !kernel->n_taps &&
-	    !r->s.e->worker)
+	return r->vectors == 1 && kernel->n_insns <= UNROLL_LIMIT && !kernel->n_taps &&
+	       !r->s.e->worker;
+}
+
+static void unroll_if_small(struct rows *r)
+{
+	if (is_small(r) && !r->ragged)
 		vitro_emit(r->s.e, "#pragma GCC unroll 16");
 }
 
@@ -175,7 +180,7 @@ static void join_lanes(struct rows *r, int index)
 	const struct vitro_insn *fold = &r->s.kernel->insns[index];
 	struct vitro_emitter *e = r->s.e;
 
-	for (int64_t half = r->s.lanes / 2; half; half /= 2) {
+	for (int64_t half = r->s.lanes / (r->in_twos ? 4 : 2); half; half /= 2) {
 		const char *pair = vitro_emit_text(e, "sums%d[k], sums%d[k + " N "], " N, index,
 						   index, half % r->height, half);
 
@@ -187,7 +192,9 @@ static void join_lanes(struct rows *r, int index)
 			   vitro_emit_binary(e, fold->op, fold->dtype, "one", "other"));
 		vitro_emit(e, "}");
 	}
-	vitro_emit_define(e, index, vitro_emit_text(e, "sums%d[0]", index));
+	vitro_emit_define(
+		e, index,
+		vitro_emit_text(e, r->in_twos ? "ZIP_HALVES(sums%d[0])" : "sums%d[0]", index));
 }
 
 static bool is_used_inside(const struct vitro_kernel *kernel, int outer, int phase)
@@ -227,6 +234,74 @@ void rows_close_band(struct rows *r, int phase)
 		join_lanes(r, i);
 }
 
+/* The lanes run on through @count rows from "2 * k", if the band has them. Each then goes to a half. */
+static void emit_neighbours(struct rows *r, int count)
+{
+	struct schedule *s = &r->s;
+	struct vitro_emitter *e = s->e;
+	int64_t length = vitro_kernel_folded(s->kernel), half = s->lanes / 2;
+	const char *spread = "";
+
+	vitro_emit(e, "if (2 * k + %d <= height) {", count);
+	schedule_lanes(s, s->kernel->n_dims - 1, count * length);
+	schedule_inner(s, 0, "0");
+	for (int64_t lane = 0; lane < s->lanes; lane++)
+		spread = vitro_emit_text(e, "%s, " N, spread,
+					 lane % half < length ? lane / half * length + lane % half :
+								s->lanes + lane);
+	vitro_for_each_fold(i, s->kernel, 0) {
+		const char *identity = schedule_identity(s, &s->kernel->insns[i]);
+
+		vitro_emit(e, "sums%d[k] = __builtin_shufflevector(%s, %s%s);", i,
+			   vitro_emit_fold_step(e, &s->kernel->insns[i], identity), identity,
+			   spread);
+	}
+	vitro_emit(e, "continue;");
+	vitro_emit(e, "}");
+}
+
+/* Rows of up to half a vector come two to a load, which saves the first step of joining too. */
+static void emit_band_in_twos(struct rows *r)
+{
+	struct schedule *s = &r->s;
+	struct vitro_dims dims = schedule_folded_dims(s->kernel);
+
+	rows_open_band(r, 0);
+	unroll_if_small(r);
+	vitro_emit(s->e, "for (int k = 0; k < " N "; k++) {", r->height / 2);
+	schedule_recount(s, "(top + 2 * k)");
+	prefetch_short_rows(s, s->kernel->n_parallel - 1, 2);
+	vitro_emit_bind(s->e, &dims, "0");
+	emit_neighbours(r, 2);
+	if (r->ragged)
+		emit_neighbours(r, 1);
+	s->e->n_counters--;
+	schedule_recount(s, "top");
+	vitro_emit(s->e, "}");
+	rows_close_band(r, 0);
+}
+
+static bool goes_in_twos(const struct rows *r)
+{
+	const struct vitro_kernel *kernel = r->s.kernel;
+	int64_t length = vitro_kernel_folded(kernel);
+
+	if (kernel->n_phases > 1 || kernel->n_taps || r->height < r->s.lanes ||
+	    2 * length > r->s.lanes || kernel->n_dims > kernel->n_parallel + 1)
+		return false;
+	for (int i = 0; i < kernel->n_insns; i++) {
+		const struct vitro_insn *insn = &kernel->insns[i];
+
+		if (is_used_inside(kernel, i, 0) && insn->kind != VITRO_INSN_LITERAL)
+			return false;
+		if (insn->inner &&
+		    (insn->n_guards || insn->at.stride[kernel->n_parallel - 1] !=
+					       length * insn->at.stride[kernel->n_parallel]))
+			return false;
+	}
+	return true;
+}
+
 static void emit_phase(struct rows *r, int phase)
 {
 	struct schedule *s = &r->s;
@@ -241,6 +316,31 @@ static void emit_phase(struct rows *r, int phase)
 	schedule_recount(s, "top");
 	vitro_emit(s->e, "}");
 	rows_close_band(r, phase);
+}
+
+static void emit_band(struct rows *r, const struct vitro_dims *rest)
+{
+	struct schedule *s = &r->s;
+	const struct vitro_kernel *kernel = s->kernel;
+
+	if (r->ragged)
+		vitro_emit(s->e, "const int height = MIN(" N ", " N " - top);", r->height,
+			   vitro_dims_extent(kernel, &r->down));
+	else
+		vitro_emit(s->e, "const int height = " N ";", r->height);
+	schedule_note(s, VITRO_EVERY_ROLE, TASK, { *rest, "rest", "rest + 1" },
+		      { r->down, "top", "top + height" },
+		      { schedule_folded_dims(kernel), "start", "stop" });
+	vitro_emit(s->e, "i64 i, past = stop;");
+	lanes_down_band(r);
+	schedule_point(s);
+	for (int phase = 0; phase <= kernel->n_phases; phase++) {
+		schedule_outer(s, phase);
+		if (phase < kernel->n_phases && r->in_twos)
+			emit_band_in_twos(r);
+		else if (phase < kernel->n_phases)
+			emit_phase(r, phase);
+	}
 }
 
 /* A debugger shows one row at a time. */
@@ -275,26 +375,22 @@ static int lower_rows(const struct vitro_kernel *kernel, struct vitro_code *code
 	units = vitro_dims_extent(kernel, &rest) * bands;
 
 	schedule_begin(s, code, kernel, r.height * r.vectors);
+	r.in_twos = goes_in_twos(&r);
 	vitro_emit(s->e, "const i64 rest = unit / " N ", top = unit %% " N " * " N ";", bands,
 		   bands, r.height);
-	if (length % r.height)
-		vitro_emit(s->e, "const int height = MIN(" N ", " N " - top);", r.height, length);
-	else
-		vitro_emit(s->e, "const int height = " N ";", r.height);
 	vitro_emit_bind(s->e, &rest, "rest");
 	vitro_emit_bind(s->e, &r.down, "top");
 	schedule_fold_bounds(s);
-	schedule_note(s, VITRO_EVERY_ROLE, TASK, { rest, "rest", "rest + 1" },
-		      { r.down, "top", "top + height" },
-		      { schedule_folded_dims(kernel), "start", "stop" });
-	vitro_emit(s->e, "i64 i, past = stop;");
-	lanes_down_band(&r);
-	schedule_point(s);
-	for (int phase = 0; phase <= kernel->n_phases; phase++) {
-		schedule_outer(s, phase);
-		if (phase < kernel->n_phases)
-			emit_phase(&r, phase);
+
+	/* To stay in registers, whole bands have code of their own. */
+	if (length % r.height && is_small(&r)) {
+		vitro_emit(s->e, "if (top + " N " <= " N ") {", r.height, length);
+		emit_band(&r, &rest);
+		vitro_emit(s->e, "continue;");
+		vitro_emit(s->e, "}");
 	}
+	r.ragged = length % r.height;
+	emit_band(&r, &rest);
 	return schedule_end(s, units,
 			    units * (schedule_cycles(kernel, false) + joining +
 				     schedule_cycles(kernel, true) * r.vectors * r.height));
@@ -315,7 +411,7 @@ static bool claims_rows(const struct vitro_kernel *kernel, const struct vitro_co
 		return false;
 
 	/* Shuffling a column out of very short rows costs less than joining their lanes in each phase. */
-	very_short = (kernel->n_phases > 1 ? code->dialect->lanes : lanes) / 2 - 1;
+	very_short = kernel->n_phases > 1 ? code->dialect->lanes / 2 - 1 : lanes / 4;
 	return first == (kernel->chunk ? 1 : 0) ||
 	       (kernel->along_rows && vitro_kernel_folded(kernel) > vitro_max(very_short, 3));
 }

@@ -10,6 +10,8 @@ struct rows {
 	struct vitro_dims down; /* the dimensions that bands are cut from */
 	int64_t height; /* of a band: a power of two */
 	int64_t vectors; /* in a row */
+	bool ragged; /* the band in hand may be lower */
+	bool in_twos; /* a vector holds two neighbouring rows */
 };
 
 /* Declares the sums of the folds that @phase feeds. */

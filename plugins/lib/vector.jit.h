@@ -33,6 +33,10 @@
 /* Each lane changes places with the one @distance away. */
 #define SWAP(v, distance) __builtin_shufflevector(v, v, ALL_OF(SWAPPED, distance))
 
+/* A lane of the low half, then one of the high, and so on. */
+#define BY_TURNS(l, unused) (l) / 2 + (l) % 2 * LANES / 2
+#define ZIP_HALVES(v) __builtin_shufflevector(v, v, ALL_OF(BY_TURNS, 0))
+
 /* Of two vectors, each of whose lanes is to meet the one @distance away: half from each. */
 #define KEPT(l, distance) (l) + ((l)&distance ? LANES : 0)
 #define CROSSED(l, distance) KEPT(l, distance) ^ distance

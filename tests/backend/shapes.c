@@ -398,6 +398,26 @@ static void test_norms_of_many_long_rows(void **state)
 		CHECK(build_norms, &types[i], i);
 }
 
+/* One phase, so that two rows share a vector. The last band has an odd number of them. */
+static void build_sums_of_tiny_rows(struct program *p)
+{
+	struct vitro_type type = *(const struct vitro_type *)p->data;
+
+	output(p, sum_of_squares(input(p, type), 2));
+	p->specials = true;
+	output(p, vitro_reduce(VITRO_OP_MAX, input(p, type), 2));
+}
+
+static void test_reductions_of_tiny_rows(void **state)
+{
+	const struct vitro_type types[] = { TYPE(VITRO_F32, 37, 5), TYPE(VITRO_I32, 48, 6),
+					    TYPE(VITRO_F16, 31, 7), TYPE(VITRO_F32, 50, 8),
+					    TYPE(VITRO_F64, 19, 4) };
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(types); i++)
+		CHECK(build_sums_of_tiny_rows, &types[i], i);
+}
+
 static void build_column_sums(struct program *p)
 {
 	output(p, sum_of_squares(input(p, TYPE(VITRO_F32, 139, 301)), 1));
@@ -532,6 +552,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(test_large_windows),
 		cmocka_unit_test(test_long_reductions),
 		cmocka_unit_test(test_reductions_of_many_short_rows),
+		cmocka_unit_test(test_reductions_of_tiny_rows),
 		cmocka_unit_test(test_norms_of_many_long_rows),
 		cmocka_unit_test(test_sums_of_wide_strips),
 		cmocka_unit_test(test_a_long_map_with_a_costly_function),
