@@ -28,6 +28,7 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/cycles.c \
 	plugins/cpu/depthwise.c \
 	plugins/cpu/executable.c \
+	plugins/cpu/folds.c \
 	plugins/cpu/launch.c \
 	plugins/cpu/limits.c \
 	plugins/cpu/loops.c \

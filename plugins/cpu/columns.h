@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What the lowering by columns shares with its way through short runs. */
+/* What the lowering by columns shares with its folds, and with its way through short runs. */
 #ifndef VITRO_CPU_COLUMNS_H
 #define VITRO_CPU_COLUMNS_H
 
@@ -24,6 +24,15 @@ bool columns_is_steady(const struct vitro_kernel *kernel, int index, int dim);
 
 /* Those, or else the others. A compiler cannot lift them from a loop, as a store might change them. */
 void columns_emit_insns(struct schedule *s, int dim, bool steady);
+
+/* folds.c: sets the strip and its streams, where one pays for a kernel of so many @rows. */
+void columns_choose_strip(struct columns *c, int64_t rows);
+
+/* Folds the strip from "i" up to "past" into its sums. */
+void columns_emit_sweep(struct columns *c);
+
+/* All that is left to do for the vector in hand. */
+void columns_emit_point(struct columns *c);
 
 /* runs.c: whether runs of up to a few kilobytes, along @row_dim, all gather by the same indices. */
 bool columns_share_indices(const struct columns *c, int row_dim);
