@@ -26,7 +26,7 @@ bool vitro_product_find(struct vitro_product *product, const struct vitro_kernel
 	};
 	for (int d = 0; d < last; d++) {
 		struct vitro_dims *role =
-			product->right->at.stride[d] ? &product->batch : &product->rows;
+			stands_still(product->right, d) ? &product->rows : &product->batch;
 
 		role->dim[role->count++] = d;
 	}
