@@ -203,6 +203,17 @@ static void prefetch_next_streams(struct schedule *s)
 	schedule_recount(s, "r");
 }
 
+/* Streams start each sum at its own first point. Folds of one kernel may differ in their count. */
+static const char *sum_so_far(struct columns *c, int index)
+{
+	const struct vitro_insn *fold = &c->s.kernel->insns[index];
+
+	if (!c->streams)
+		return sum_for(c, index, "first");
+	return vitro_emit_text(c->s.e, "first < start + " N " ? %s : %s", count_sums(c, fold),
+			       schedule_identity(&c->s, fold), sum_for(c, index, "first"));
+}
+
 /* One turn of the lanes' loop takes several points, so a sum is loaded and stored once for them. */
 static void emit_several_steps(struct columns *c)
 {
@@ -210,10 +221,8 @@ static void emit_several_steps(struct columns *c)
 	const struct vitro_kernel *kernel = s->kernel;
 
 	vitro_for_each_fold(i, kernel, 0)
-		vitro_emit(s->e, "%s kept%d = %s ? %s : %s;",
-			   vitro_emit_type(s->e, kernel->insns[i].dtype), i,
-			   c->streams ? "first == lead" : "0",
-			   schedule_identity(s, &kernel->insns[i]), sum_for(c, i, "first"));
+		vitro_emit(s->e, "%s kept%d = %s;", vitro_emit_type(s->e, kernel->insns[i].dtype),
+			   i, sum_so_far(c, i));
 	if (c->streams) {
 		vitro_emit(s->e, "#pragma GCC unroll 16");
 		vitro_emit(s->e, "for (int stream = 0; stream < " N "; stream++) {", c->streams);

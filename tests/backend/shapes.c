@@ -254,6 +254,22 @@ static void build_lone_convolution(struct program *p)
 	output(p, vitro_binary(VITRO_OP_ADD, x, constant(p, TYPE(lone->dtype, c->filters, 1, 1))));
 }
 
+/* No address moves with the row, and only the padding does. */
+static void build_convolution_of_one_row(struct program *p)
+{
+	struct vitro_window window = { 2, .stride = { 1, 1 }, .dilation = { 1, 1 }, .low = { 1, 1 },
+				       .high = { 1, 1 } };
+	vitro_value x = input(p, TYPE(VITRO_F32, 1, 3, 1, *(const int *)p->data));
+
+	output(p, vitro_raw_conv(x, input(p, TYPE(VITRO_F32, 8, 3, 1, 3)), &window, 1));
+}
+
+static void test_convolutions_of_one_padded_row(void **state)
+{
+	for (int width = 8; width < 80; width += 32)
+		CHECK(build_convolution_of_one_row, &width);
+}
+
 static void test_convolutions_from_an_input_to_an_output(void **state)
 {
 	static const struct lone_convolution cases[] = {
@@ -425,9 +441,22 @@ static void build_column_sums(struct program *p)
 	output(p, sum_of_squares(input(p, TYPE(VITRO_F32, 203, 2701)), 1));
 }
 
+/* A float's sum has many partial ones, and a greatest has one or a few. */
+static void build_unlike_folds(struct program *p)
+{
+	vitro_value x =
+		named(vitro_unary(VITRO_OP_ABS, input(p, *(const struct vitro_type *)p->data)));
+
+	output(p, vitro_binary(VITRO_OP_DIV, named(vitro_reduce(VITRO_OP_ADD, x, 1)),
+			       named(vitro_reduce(VITRO_OP_MAX, x, 1))));
+}
+
 static void test_sums_of_wide_strips(void **state)
 {
 	CHECK(build_column_sums);
+	CHECK(build_unlike_folds, &TYPE(VITRO_F32, 100, 300));
+	CHECK(build_unlike_folds, &TYPE(VITRO_F32, 333, 600));
+	CHECK(build_unlike_folds, &TYPE(VITRO_F64, 90, 200));
 }
 
 /* Without probes, the loop is staggered before the tanh. */
@@ -547,6 +576,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(test_convolutions),
 		cmocka_unit_test(test_convolutions_of_bytes),
 		cmocka_unit_test(test_convolutions_from_an_input_to_an_output),
+		cmocka_unit_test(test_convolutions_of_one_padded_row),
 		cmocka_unit_test(test_three_by_three_convolutions),
 		cmocka_unit_test(test_light_convolutions),
 		cmocka_unit_test(test_large_windows),
