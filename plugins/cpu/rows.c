@@ -245,10 +245,11 @@ static void emit_neighbours(struct rows *r, int count)
 	vitro_emit(e, "if (2 * k + %d <= height) {", count);
 	schedule_lanes(s, s->kernel->n_dims - 1, count * length);
 	schedule_inner(s, 0, "0");
-	for (int64_t lane = 0; lane < s->lanes; lane++)
-		spread = vitro_emit_text(e, "%s, " N, spread,
-					 lane % half < length ? lane / half * length + lane % half :
-								s->lanes + lane);
+	for (int row = 0; row < 2; row++)
+		for (int64_t i = 0; i < half; i++)
+			spread = vitro_emit_text(e, "%s, " N, spread,
+						 i < length ? row * length + i :
+							      s->lanes + row * half + i);
 	vitro_for_each_fold(i, s->kernel, 0) {
 		const char *identity = schedule_identity(s, &s->kernel->insns[i]);
 
