@@ -108,8 +108,6 @@ static int lower_columns(const struct vitro_kernel *kernel, struct vitro_code *c
 	vitro_emit_bind(s->e, &along, "i");
 	schedule_note(s, VITRO_EVERY_ROLE, TASK, { rows, "row", "row + 1" }, { along, "i", "past" },
 		      { vitro_dims_range(end, kernel->n_dims), "start", "stop" });
-	if (kernel->form == VITRO_FORM_MAP && first && segments == 1)
-		prefetch_scattered_rows(s, first - 1, c.length);
 	if (c.strip)
 		columns_emit_sweep(&c);
 	columns_emit_run(&c);

@@ -48,24 +48,6 @@ void prefetch_short_rows(struct schedule *s, int dim, int64_t rows)
 	}
 }
 
-void prefetch_scattered_rows(struct schedule *s, int dim, int64_t length)
-{
-	const struct vitro_kernel *kernel = s->kernel;
-
-	if (!prefetch_pays(s))
-		return;
-	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++) {
-		int64_t bytes = length * vitro_dtype_size(i->dtype);
-		int64_t rows = vitro_div_up(4 * BYTES_AHEAD, bytes);
-
-		if (is_access(i) && i->operands[1] < 0 && i->at.stride[kernel->n_dims - 1] == 1 &&
-		    i->at.stride[dim] > 2 * length && bytes <= BYTES_AHEAD)
-			vitro_emit(s->e, "PREFETCH(%s, " N ", %d);",
-				   address_ahead(s, i, rows * i->at.stride[dim]), bytes + 63,
-				   i->kind == VITRO_INSN_STORE);
-	}
-}
-
 void prefetch_share_of_row(struct schedule *s, int dim, int64_t ahead, int64_t vectors)
 {
 	const struct vitro_kernel *kernel = s->kernel;

@@ -138,9 +138,6 @@ void prefetch_along(struct schedule *s, const struct vitro_insn *access, int dim
 /* At the start of so many @rows along @dim: where it pays and they are short, ask for later ones. */
 void prefetch_short_rows(struct schedule *s, int dim, int64_t rows);
 
-/* At the start of a row of @length: where it pays and rows along @dim lie apart, ask for a later one. */
-void prefetch_scattered_rows(struct schedule *s, int dim, int64_t length);
-
 /* At the vector "i" of a row's @vectors: where it pays, ask for as much of the row that is @ahead. */
 void prefetch_share_of_row(struct schedule *s, int dim, int64_t ahead, int64_t vectors);
 
