@@ -63,10 +63,12 @@ static void emit_wrapped(struct columns *c, int row_dim, int64_t rows)
 bool columns_share_indices(const struct columns *c, int row_dim)
 {
 	const struct vitro_kernel *kernel = c->s.kernel;
+	struct vitro_dims runs =
+		vitro_dims_range(vitro_kernel_run(kernel, 0, row_dim + 1), row_dim + 1);
 	bool shares = false;
 
 	if (kernel->form != VITRO_FORM_MAP || schedule_is_debugged(kernel) ||
-	    kernel->size[row_dim] < 2 * DOWNWARD_RUNS)
+	    vitro_dims_extent(kernel, &runs) < 2 * DOWNWARD_RUNS)
 		return false;
 	for (int i = 0; i < kernel->n_insns; i++) {
 		const struct vitro_insn *insn = &kernel->insns[i];

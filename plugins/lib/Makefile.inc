@@ -19,6 +19,7 @@ preludes = \
 	plugins/lib/custom.jit.h \
 	plugins/lib/gather.jit.h \
 	plugins/lib/maths.jit.h \
+	plugins/lib/partial.jit.h \
 	plugins/lib/scalar.jit.h \
 	plugins/lib/tables.jit.h \
 	plugins/lib/vector.jit.h

@@ -59,16 +59,18 @@ static const char *each_live_lane(struct vitro_emitter *e, const struct vitro_in
 static const char *offset_value(struct vitro_emitter *e, int index)
 {
 	const struct vitro_insn *insn = &e->kernel->insns[index];
-	const char *offset =
-		vitro_emit_text(e, "checked_index(frame, %d, %s, %s, %" PRId64 ")", index,
-				at_lane(e, &insn->at, "l"), lane_value(e, insn->operands[0], "l"),
-				insn->index.size);
 	bool at_once = insn->dtype == VITRO_I32 && !is_uniform(e, insn);
+	const char *indices = at_once ? emit_indices(e, insn, insn) : NULL;
+	const char *offset = vitro_emit_text(e, "checked_index(frame, %d, %s, %s, %" PRId64 ")",
+					     index, at_lane(e, &insn->at, "l"),
+					     at_once ? vitro_emit_text(e, "%s[l]", indices) :
+						       lane_value(e, insn->operands[0], "l"),
+					     insn->index.size);
 
 	if (at_once)
-		offset = vitro_emit_text(e, "INDICES(%s, %" PRId64 ", %s, %s)",
-					 vitro_emit_name(e, insn->operands[0]), insn->index.size,
-					 e->live_lanes, each_live_lane(e, insn, offset));
+		offset = vitro_emit_text(e, "INDICES(%s, %" PRId64 ", %s, %s)", indices,
+					 insn->index.size, e->live_lanes,
+					 each_live_lane(e, insn, offset));
 	offset = vitro_emit_text(e, "%s * %" PRId64, offset, insn->index.stride);
 	if (insn->operands[1] >= 0)
 		offset = vitro_emit_text(e, "%s + %s", offset,

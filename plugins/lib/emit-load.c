@@ -134,20 +134,32 @@ static int64_t find_range(const struct vitro_emitter *e, const struct vitro_insn
 	return least < 0 || !e->n_live ? INT32_MAX : range;
 }
 
-/* Whether a gather has one index, and its lanes still lie side by side in their tensor. */
-static bool has_index_in_memory(const struct vitro_emitter *e, const struct vitro_insn *load)
+/* Whether the indices of @offset still lie side by side in their tensor, when @user comes. */
+static bool has_index_in_memory(const struct vitro_emitter *e, const struct vitro_insn *offset,
+				const struct vitro_insn *user)
 {
-	const struct vitro_insn *offset = &e->kernel->insns[load->operands[1]];
 	const struct vitro_insn *index = &e->kernel->insns[offset->operands[0]];
 
 	/* An output may have taken the place of the indices. */
-	for (const struct vitro_insn *i = index; i < load; i++)
+	for (const struct vitro_insn *i = index; i < user; i++)
 		if (i->kind == VITRO_INSN_STORE)
 			return false;
-	return offset->operands[1] < 0 && index->kind == VITRO_INSN_LOAD &&
-	       index->dtype == VITRO_I64 && index->operands[1] < 0 && !index->n_guards &&
-	       index->phase == load->phase && index->inner == load->inner &&
-	       lane_stride(e, &index->at) == 1 && is_even(e, &index->at);
+	return index->kind == VITRO_INSN_LOAD && index->dtype == VITRO_I64 &&
+	       index->operands[1] < 0 && !index->n_guards && index->phase == user->phase &&
+	       index->inner == user->inner && lane_stride(e, &index->at) == 1 &&
+	       is_even(e, &index->at);
+}
+
+/* A variable of two registers would be copied in pieces, which stall the loads after them. */
+const char *emit_indices(struct vitro_emitter *e, const struct vitro_insn *offset,
+			 const struct vitro_insn *user)
+{
+	const struct vitro_insn *index = &e->kernel->insns[offset->operands[0]];
+
+	if (e->worker || e->n_live != e->dialect->lanes || !has_index_in_memory(e, offset, user))
+		return vitro_emit_name(e, offset->operands[0]);
+	return vitro_emit_text(e, "(*(const i64x_unaligned *)%s)",
+			       vitro_emit_address(e, index->arg, vitro_emit_affine(e, &index->at)));
 }
 
 /* The last two arguments of LOOK_UP(). */
@@ -158,12 +170,12 @@ static const char *direct_load(struct vitro_emitter *e, const struct vitro_insn 
 	const struct vitro_insn *index = &e->kernel->insns[offset->operands[0]];
 	const char *type = vitro_storage_type(load->dtype);
 
-	if (!has_index_in_memory(e, load))
+	if (offset->operands[1] >= 0 || !has_index_in_memory(e, offset, load))
 		return vitro_emit_text(e, "0, (%sx){ 0 }", type);
 	return vitro_emit_text(
 		e, "ARE_PLAIN(%s, %" PRId64 ", %s), PICK_BY(%s, %s, %s, %" PRId64 ", %s, %s)",
-		vitro_emit_name(e, offset->operands[0]), offset->index.size, e->live_lanes, type,
-		address, vitro_emit_address(e, index->arg, vitro_emit_affine(e, &index->at)),
+		emit_indices(e, offset, load), offset->index.size, e->live_lanes, type, address,
+		vitro_emit_address(e, index->arg, vitro_emit_affine(e, &index->at)),
 		offset->index.stride, lane_offsets(e, &load->at, "i32x"), e->live_lanes);
 }
 

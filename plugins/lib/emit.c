@@ -163,7 +163,8 @@ const char *vitro_emit_affine(struct vitro_emitter *e, const struct vitro_affine
 #define AND_THEN "\"\n.incbin \""
 
 VITRO_EMBED(scalar_prelude, "plugins/lib/scalar.jit.h");
-VITRO_EMBED(vector_prelude, "plugins/lib/vector.jit.h" AND_THEN "plugins/lib/gather.jit.h");
+VITRO_EMBED(vector_prelude, "plugins/lib/partial.jit.h" AND_THEN "plugins/lib/vector.jit.h" AND_THEN
+			    "plugins/lib/gather.jit.h");
 VITRO_EMBED(maths_prelude, "plugins/lib/tables.jit.h" AND_THEN "plugins/lib/maths.jit.h");
 
 const char *vitro_prelude_scalar(void)

@@ -9,15 +9,27 @@
 		(T##x){ ALL_OF(GATHERED, from, (i64)stride, n) }; \
 	})
 
-/* The low 32 bits of each of @indices, or the high. */
-#define HALF_OF(indices, high)                                                            \
-	__builtin_shufflevector(((const i32x *)&indices)[0], ((const i32x *)&indices)[1], \
-				ALL_OF(ALTERNATE, high))
-
 /* Whether the first @n are in range, and none counts from the end. */
+#if WIDE_LANES == 4
+#define ARE_PLAIN(indices, size, n)                                                            \
+	__builtin_expect(({                                                                    \
+				 int outside = 0;                                              \
+				 _Pragma("GCC unroll 2") for (int part = 0; part < LANES / 4;  \
+							      part++)                          \
+				 {                                                             \
+					 i64r each = ((const i64r_unaligned *)&indices)[part]; \
+					 outside |= __builtin_ia32_movmskpd256(                \
+							    (f64r)(each | (size - 1 - each)))  \
+						    << 4 * part;                               \
+				 }                                                             \
+				 !(outside & ((1 << (n)) - 1));                                \
+			 }),                                                                   \
+			 1)
+#else
 #define ARE_PLAIN(indices, size, n) \
 	__builtin_expect(           \
 		!ANY_LANE((u32x)(HALF_OF(indices, 0) | (HALF_OF(indices, 1) != 0)) >= size, n), 1)
+#endif
 
 /* The first @n of @indices, counted from 0, where all are in range. Otherwise, the @fallback. */
 #define INDICES(indices, size, n, fallback)                                            \

@@ -37,17 +37,16 @@ INLINE f32x min_f32x(f32x a, f32x b)
 
 INLINE f32x max_f32x(f32x a, f32x b)
 {
-	u32x one = (u32x)greater_f32x(a, b), other = (u32x)greater_f32x(b, a);
-
 #if LANES == 16
-	return (f32x)OR_BUT_AND_SIGNS(one, other, splat_i32x(SIGN_BIT));
+	return (f32x)OR_BUT_AND_SIGNS(greater_f32x(a, b), greater_f32x(b, a), splat_i32x(SIGN_BIT));
 #else
-	return (f32x)((one | other) ^ ((one ^ other) & SIGN_BIT));
+	/* In a chain of them, the compiler drops the signs' changes between the links. */
+	return -min_f32x(-a, -b);
 #endif
 }
 
 /* gcc makes a comparison and a blend of these, which take twice as long as the one instruction. */
-#if WIDE_LANES == 8
+#if WIDE_LANES >= 4
 #define EXTREME(name, a, b)                                                   \
 	({                                                                    \
 		__typeof__(a) extreme;                                        \
@@ -64,7 +63,12 @@ INLINE i32x min_i32x(i32x a, i32x b)
 {
 	return EXTREME("vpminsd", a, b);
 }
+#else
+#define max_i32x(a, b) BLEND(i32x, a < b, b, a)
+#define min_i32x(a, b) BLEND(i32x, a < b, a, b)
+#endif
 
+#if WIDE_LANES == 8
 INLINE i64x max_i64x(i64x a, i64x b)
 {
 	return (i64x)BY_REGISTER(EXTREME("vpmaxsq", PART(a), PART(b)));
@@ -75,8 +79,6 @@ INLINE i64x min_i64x(i64x a, i64x b)
 	return (i64x)BY_REGISTER(EXTREME("vpminsq", PART(a), PART(b)));
 }
 #else
-#define max_i32x(a, b) BLEND(i32x, a < b, b, a)
-#define min_i32x(a, b) BLEND(i32x, a < b, a, b)
 #define max_i64x(a, b) BLEND(i64x, a < b, b, a)
 #define min_i64x(a, b) BLEND(i64x, a < b, a, b)
 #endif
@@ -283,29 +285,25 @@ INLINE f64x abs_f64x(f64x x)
 	return (f64x)((u64x)x << 1 >> 1);
 }
 
-#if WIDE_LANES == 8
 INLINE f64x min_f64x(f64x a, f64x b)
 {
+#ifdef LESSER64
 	return BY_REGISTER(
 		(f64r)((i64r)LESSER64(PART(a), PART(b)) | (i64r)LESSER64(PART(b), PART(a))));
+#else
+	return (f64x)(((i64x)a & ~(a > b)) | ((i64x)b & ~(b > a)));
+#endif
 }
 
 INLINE f64x max_f64x(f64x a, f64x b)
 {
+#if WIDE_LANES == 8
 	return BY_REGISTER((f64r)OR_BUT_AND_SIGNS(GREATER64(PART(a), PART(b)),
 						  GREATER64(PART(b), PART(a)), -(f64r){ 0 }));
-}
 #else
-INLINE f64x min_f64x(f64x a, f64x b)
-{
-	return (f64x)(((i64x)a & ~(a > b)) | ((i64x)b & ~(b > a)));
-}
-
-INLINE f64x max_f64x(f64x a, f64x b)
-{
 	return -min_f64x(-a, -b);
-}
 #endif
+}
 
 /* The rest come from SLEEF, within 1 unit in the last place, by names such as Sleef_sinf16_u10. */
 #define PASTE(name, width, lanes) Sleef_##name##width##lanes##_u10

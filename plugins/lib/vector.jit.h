@@ -21,14 +21,28 @@
 #endif
 
 #define SWAPPED(l, distance) (l) ^ distance
-#define ZIPPED(l, half) (l) / 2 + (l) % 2 * LANES + half *LANES / 2
 #define ALTERNATE(l, first) 2 * (l) + first
 
 #define LANE_NUMBERS ((i32x){ ALL_OF(SWAPPED, 0) })
 #define LANES_BETWEEN(low, high) ((LANE_NUMBERS >= (int)(low)) & (LANE_NUMBERS < (int)(high)))
 #define CONVERT(v, T) __builtin_convertvector(v, T)
-#define MASK(test) CONVERT(test, i32x)
 #define COUNTS(shift, width) MASK(((shift) >= 0) & ((shift) < width))
+
+/* The low 32 bits of each lane of @wide, or the high. */
+#define HALF_OF(wide, high)                                         \
+	__builtin_shufflevector(((const i32x_unaligned *)&wide)[0], \
+				((const i32x_unaligned *)&wide)[1], ALL_OF(ALTERNATE, high))
+
+/* Without AVX-512, gcc takes five shuffles to narrow what one can. */
+#if WIDE_LANES == 8
+#define MASK(test) CONVERT(test, i32x)
+#else
+#define MASK(test)                                                                             \
+	({                                                                                     \
+		__auto_type holding = test;                                                    \
+		sizeof(holding) > sizeof(i32x) ? HALF_OF(holding, 0) : CONVERT(holding, i32x); \
+	})
+#endif
 
 /* Each lane changes places with the one @distance away. */
 #define SWAP(v, distance) __builtin_shufflevector(v, v, ALL_OF(SWAPPED, distance))
@@ -43,19 +57,34 @@
 #define KEEP(a, b, distance) __builtin_shufflevector(a, b, ALL_OF(KEPT, distance))
 #define CROSS(a, b, distance) __builtin_shufflevector(a, b, ALL_OF(CROSSED, distance))
 
+/* The lanes that one instruction zips: AVX2 takes each half of a register by itself. */
+#define ZIP_LANES(v) (WIDE_LANES == 4 && sizeof(v) == 32 ? LANES / 2 : LANES)
+#define ZIPPED(l, n, half) (l) / n *n + (l) % n / 2 + (l) % 2 * LANES + half *n / 2
+#define HALVES_OF(l, half) (l) % (LANES / 2) + (l) / (LANES / 2) * LANES + half *LANES / 2
+
 /* Of an array of LANES vectors. Zipping its halves log2(LANES) times does it. */
-#define TRANSPOSE(rows)                                                                       \
-	_Pragma("GCC unroll 4") for (int round = 1; round < LANES; round *= 2)                \
-	{                                                                                     \
-		__typeof__(rows) zipped;                                                      \
-		_Pragma("GCC unroll 16") for (int l = 0; l < LANES; l += 2)                   \
-		{                                                                             \
-			__auto_type a = rows[l / 2];                                          \
-			__auto_type b = rows[(l + LANES) / 2];                                \
-			zipped[l] = __builtin_shufflevector(a, b, ALL_OF(ZIPPED, 0));         \
-			zipped[l + 1] = __builtin_shufflevector(a, b, ALL_OF(ZIPPED, 1));     \
-		}                                                                             \
-		_Pragma("GCC unroll 16") for (int l = 0; l < LANES; l++) rows[l] = zipped[l]; \
+#define TRANSPOSE(rows)                                                                          \
+	_Pragma("GCC unroll 4") for (int round = 1; round < LANES; round *= 2)                   \
+	{                                                                                        \
+		enum { n = ZIP_LANES(rows[0]) };                                                 \
+		__typeof__(rows) zipped;                                                         \
+		_Pragma("GCC unroll 16") for (int l = 0; l < LANES; l += 2)                      \
+		{                                                                                \
+			const int first = round < n ? l / n * n + l % n / 2 : l / 2;             \
+			__auto_type a = rows[first];                                             \
+			__auto_type b = rows[first + (round < n ? n : LANES) / 2];               \
+			if (round < n) {                                                         \
+				zipped[l] = __builtin_shufflevector(a, b, ALL_OF(ZIPPED, n, 0)); \
+				zipped[l + 1] =                                                  \
+					__builtin_shufflevector(a, b, ALL_OF(ZIPPED, n, 1));     \
+			} else {                                                                 \
+				zipped[l / 2] =                                                  \
+					__builtin_shufflevector(a, b, ALL_OF(HALVES_OF, 0));     \
+				zipped[l / 2 + n] =                                              \
+					__builtin_shufflevector(a, b, ALL_OF(HALVES_OF, 1));     \
+			}                                                                        \
+		}                                                                                \
+		_Pragma("GCC unroll 16") for (int l = 0; l < LANES; l++) rows[l] = zipped[l];    \
 	}
 
 /* A scalar expression of the lane l, in each lane; or that of lane 0 in all. */
@@ -107,61 +136,6 @@ DEFINE_TYPE(i32, i32r, 2 * WIDE_LANES)
 			PART(whole) = (expression);  \
 		whole;                               \
 	})
-#endif
-
-/* The lanes from @low up to @high, touching no memory for the others, which load as zero. */
-#define LOAD_SOME(T, p, low, high)                                                             \
-	({                                                                                     \
-		T##x some = { 0 };                                                             \
-		__builtin_memcpy((T *)&some + (low), p + (low), ((high) - (low)) * sizeof(T)); \
-		some;                                                                          \
-	})
-#define STORE_SOME(T, p, v, n) __builtin_memcpy(p, &v, (n) * sizeof(T))
-
-/* Going through memory stalls, so masks do it where there are any: LOAD_n is for n bits. */
-#ifdef __AVX512BW__
-#define LOAD_MASKED(V, bits, p, mask)                                           \
-	({                                                                      \
-		V some;                                                         \
-		__asm__("vmovdqu" bits " %1, %0%{%2%}%{z%}"                     \
-			: "=v"(some)                                            \
-			: "m"(*(const V##_unaligned *)(p)), "Yk"((u16)(mask))); \
-		some;                                                           \
-	})
-#define STORE_MASKED(V, bits, p, v, mask)      \
-	__asm__("vmovdqu" bits " %1, %0%{%2%}" \
-		: "+m"(*(V##_unaligned *)(p))  \
-		: "v"(v), "Yk"((u16)(mask)))
-#define BETWEEN(low, high) ((1 << (high)) - (1 << (low)))
-#define LOAD_16(T, p, low, high) LOAD_MASKED(T##x, "16", p, BETWEEN(low, high))
-#define STORE_16(T, p, v, n) STORE_MASKED(T##x, "16", p, v, BETWEEN(0, n))
-#define LOAD_32(T, p, low, high) LOAD_MASKED(T##x, "32", p, BETWEEN(low, high))
-#define STORE_32(T, p, v, n) STORE_MASKED(T##x, "32", p, v, BETWEEN(0, n))
-#define LOAD_64(T, p, low, high) \
-	(T##x) BY_REGISTER(LOAD_MASKED(f64r, "64", p + 8 * part, BETWEEN(low, high) >> 8 * part))
-#define STORE_64(T, p, v, n)                         \
-	for (int part = 0; part < LANES / 8; part++) \
-	STORE_MASKED(f64r, "64", p + 8 * part, PART(v), BETWEEN(0, n) >> 8 * part)
-#else
-#define LOAD_16 LOAD_SOME
-#define STORE_16 STORE_SOME
-#define LOAD_64 LOAD_SOME
-#define STORE_64 STORE_SOME
-#if LANES == 8
-#define LOAD_32(T, p, low, high) \
-	(T##x) __builtin_ia32_maskloadps256((const f32x *)(p), LANES_BETWEEN(low, high))
-#define STORE_32(T, p, v, n) __builtin_ia32_maskstoreps256((f32x *)(p), LANE_NUMBERS < (n), (f32x)v)
-#else
-#define LOAD_32 LOAD_SOME
-#define STORE_32 STORE_SOME
-#endif
-#endif
-#if LANES == 16
-#define LOAD_8(T, p, low, high) LOAD_MASKED(T##x, "8", p, BETWEEN(low, high))
-#define STORE_8(T, p, v, n) STORE_MASKED(T##x, "8", p, v, BETWEEN(0, n))
-#else
-#define LOAD_8 LOAD_SOME
-#define STORE_8 STORE_SOME
 #endif
 
 /*
@@ -241,6 +215,7 @@ DEFINE_TYPE(i32, i32r, 2 * WIDE_LANES)
 #endif
 #elif WIDE_LANES == 4
 #define FMA64(a, b, c) __builtin_ia32_vfmaddpd256(a, b, c)
+#define LESSER64(a, b) __builtin_ia32_minpd256(a, b)
 #elif defined(__aarch64__)
 #define FMA64(a, b, c) FMLA("2d", a, b, c)
 #else
@@ -252,8 +227,12 @@ DEFINE_TYPE(i32, i32r, 2 * WIDE_LANES)
 
 #define IN_LANES(place) ((place) < 0 ? 0 : (place) < LANES ? (place) : LANES)
 
+/* A copy of two registers as one goes in small pieces, which stall the loads after it. */
+#define AT_ONCE(T, p) *(const T##x_unaligned *)p
+#define IN_PARTS(T, p) (T##x) BY_REGISTER(((const f64r_unaligned *)p)[part])
+
 /* I is the signed type as wide as T. In a splat, taking 0 away keeps a -0, which adding would not. */
-#define DEFINE_ACCESS(T, I, LOAD, STORE)                                                    \
+#define DEFINE_ACCESS(T, I, LOAD, STORE, WHOLE)                                             \
 	INLINE T##x splat_##T##x(T value)                                                   \
 	{                                                                                   \
 		return value - (T##x){ 0 };                                                 \
@@ -267,7 +246,7 @@ DEFINE_TYPE(i32, i32r, 2 * WIDE_LANES)
 	INLINE T##x load_##T##x(const T *p, int n)                                          \
 	{                                                                                   \
 		if (n == LANES)                                                             \
-			return *(const T##x_unaligned *)p;                                  \
+			return WHOLE(T, p);                                                 \
 		if (HAS_ROOM(T, p))                                                         \
 			return select_##T##x(LANE_NUMBERS < n, *(const T##x_unaligned *)p,  \
 					     (T##x){ 0 });                                  \
@@ -305,16 +284,16 @@ DEFINE_TYPE(i32, i32r, 2 * WIDE_LANES)
 			p[l * stride] = v[l];                                               \
 	}
 
-DEFINE_ACCESS(i8, i8, LOAD_8, STORE_8)
-DEFINE_ACCESS(i16, i16, LOAD_16, STORE_16)
-DEFINE_ACCESS(i32, i32, LOAD_32, STORE_32)
-DEFINE_ACCESS(i64, i64, LOAD_64, STORE_64)
-DEFINE_ACCESS(u8, i8, LOAD_8, STORE_8)
-DEFINE_ACCESS(u16, i16, LOAD_16, STORE_16)
-DEFINE_ACCESS(u32, i32, LOAD_32, STORE_32)
-DEFINE_ACCESS(u64, i64, LOAD_64, STORE_64)
-DEFINE_ACCESS(f32, i32, LOAD_32, STORE_32)
-DEFINE_ACCESS(f64, i64, LOAD_64, STORE_64)
+DEFINE_ACCESS(i8, i8, LOAD_8, STORE_8, AT_ONCE)
+DEFINE_ACCESS(i16, i16, LOAD_16, STORE_16, AT_ONCE)
+DEFINE_ACCESS(i32, i32, LOAD_32, STORE_32, AT_ONCE)
+DEFINE_ACCESS(i64, i64, LOAD_64, STORE_64, IN_PARTS)
+DEFINE_ACCESS(u8, i8, LOAD_8, STORE_8, AT_ONCE)
+DEFINE_ACCESS(u16, i16, LOAD_16, STORE_16, AT_ONCE)
+DEFINE_ACCESS(u32, i32, LOAD_32, STORE_32, AT_ONCE)
+DEFINE_ACCESS(u64, i64, LOAD_64, STORE_64, IN_PARTS)
+DEFINE_ACCESS(f32, i32, LOAD_32, STORE_32, AT_ONCE)
+DEFINE_ACCESS(f64, i64, LOAD_64, STORE_64, IN_PARTS)
 
 /* A store that goes around the caches where it fills a line. Others see it after END_STREAMS. */
 #if WIDE_LANES == 8
