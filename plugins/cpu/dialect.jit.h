@@ -30,12 +30,6 @@ typedef double f64;
 	if (RARELY(__atomic_load_n(cancels, __ATOMIC_RELAXED) != cancels_seen)) \
 	return frame->give_up(frame)
 
-#define ROTATE(a, b, c, d)                      \
-	do {                                    \
-		__auto_type first = a;          \
-		a = b, b = c, c = d, d = first; \
-	} while (0)
-
 union word {
 	f32 f;
 	u32 u;

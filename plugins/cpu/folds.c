@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The folds of the lowering by columns: down one vector of them, or down a strip of many. */
 #include "columns.h"
+#include "rows.h"
 
 /* A fold up to this size is unrolled, so guards become invariants, and sums stay in registers. */
 #define UNROLL_LIMIT 9
@@ -10,7 +11,7 @@
 
 /* A long fold sweeps a strip of columns at once, whose sums take up to this much of the L1 cache. */
 #define LONG_REDUCTION 64
-#define STRIP_VECTORS 512
+#define STRIP_BYTES 32768
 
 /* A strip's sums wait on memory at each step. So few go faster in turn, where the rows stay cached. */
 #define NARROW_VECTORS 3
@@ -23,15 +24,15 @@
 /* Where a partial sum has no more rows than this, it takes them all at once. */
 #define STREAM_LIMIT 10
 
-/* A strip of up to a page ends before the processor has learnt to fetch it. */
+/* A strip of up to so many vectors ends before the processor has learnt to fetch it. */
 #define PREFETCHED_VECTORS 64
 
 /* Steps that a long fold of few columns has under way at once. */
 #define TURNS 8
 
 /*
- * rows.c gives point r of a reduction to lane r % LANES, and then adds the lanes
- * in halves. A column keeps as many sums, so the layout cannot change the result.
+ * rows.c gives the points of a reduction to its lanes and turns in rotation, and adds
+ * those in halves. A column keeps as many sums, so the layout cannot change the result.
  */
 static int64_t count_sums(const struct columns *c, const struct vitro_insn *fold)
 {
@@ -48,7 +49,7 @@ static int64_t count_sums(const struct columns *c, const struct vitro_insn *fold
 				       c->length < STREAM_VECTORS * lanes ?
 			       TURNS :
 			       1;
-	while (sums < vitro_min(lanes, vitro_kernel_folded(kernel)))
+	while (sums < vitro_min(lanes * rows_count_turns(&c->s, fold), vitro_kernel_folded(kernel)))
 		sums *= 2;
 	return sums;
 }
@@ -289,6 +290,7 @@ void columns_choose_strip(struct columns *c, int64_t rows)
 {
 	const struct vitro_kernel *kernel = c->s.kernel;
 	int64_t vectors = vitro_div_up(c->length, c->s.lanes), sums = 0, strips;
+	int64_t room = STRIP_BYTES / (c->s.target->isa->lanes * sizeof(float));
 
 	if (kernel->n_phases != 1 || vectors < 2 ||
 	    vitro_kernel_folded(kernel) <=
@@ -299,7 +301,7 @@ void columns_choose_strip(struct columns *c, int64_t rows)
 		return;
 	vitro_for_each_fold(i, kernel, 0)
 		sums += count_sums(c, &kernel->insns[i]);
-	strips = vitro_div_up(vectors, vitro_max(STRIP_VECTORS / vitro_max(sums, 1), 1));
+	strips = vitro_div_up(vectors, vitro_max(room / vitro_max(sums, 1), 1));
 	if (rows < 2 * c->s.target->cores)
 		strips = vitro_round_up(strips, c->s.target->cores);
 	c->strip = vitro_div_up(vectors, strips);

@@ -14,6 +14,12 @@
 /* A float's max or min takes this many times longer to finish than to start. */
 #define TURNS 4
 
+/* A long sum of floats has a cache line of partial sums, in however many vectors that takes. */
+#define LONG_SUM 128
+
+/* From so many vectors on, a row is worth the time that an unrolled loop takes to compile. */
+#define LONG_VECTORS 64
+
 /* Rows of more vectors than this are prefetched vector by vector, and so far ahead. */
 #define SHORT_VECTORS 4
 #define BYTES_AHEAD 4096
@@ -21,12 +27,17 @@
 /* Up to so many instructions are repeated for each short row, which keeps a band in registers. */
 #define UNROLL_LIMIT 16
 
-/* Where the order cannot show, several results take turns, and none waits for the one before. */
-static int count_turns(const struct schedule *s, const struct vitro_insn *fold)
+/* Several results take turns, so that none waits for the one before. */
+int rows_count_turns(const struct schedule *s, const struct vitro_insn *fold)
 {
-	bool is_extreme = fold->op == VITRO_OP_MAX || fold->op == VITRO_OP_MIN;
+	int64_t folded = vitro_kernel_folded(s->kernel);
 
-	return is_extreme && vitro_kernel_folded(s->kernel) >= 2 * TURNS * s->lanes ? TURNS : 1;
+	if (fold->op == VITRO_OP_MAX || fold->op == VITRO_OP_MIN)
+		return folded >= 2 * TURNS * s->lanes ? TURNS : 1;
+	if (vitro_dtype_kind(fold->dtype) != VITRO_KIND_FLOAT || folded < LONG_SUM)
+		return 1;
+	return vitro_max(
+		CACHE_LINE / (s->lanes * vitro_dtype_size(vitro_dtype_widened(fold->dtype))), 1);
 }
 
 static bool is_loaded_before(const struct vitro_kernel *kernel, const struct vitro_insn *insn)
@@ -81,9 +92,9 @@ void rows_open_sums(struct rows *r, int phase)
 		const struct vitro_insn *fold = &s->kernel->insns[i];
 		const char *type = vitro_emit_type(s->e, fold->dtype);
 
-		vitro_emit(s->e, "%s sum%d = %s;", type, i, schedule_identity(s, fold));
-		for (int turn = 1; turn < count_turns(s, fold); turn++)
-			vitro_emit(s->e, "%s sum%d_%d = sum%d;", type, i, turn, i);
+		for (int turn = 0; turn < rows_count_turns(s, fold); turn++)
+			vitro_emit(s->e, "%s sum%d_%d = %s;", type, i, turn,
+				   schedule_identity(s, fold));
 	}
 }
 
@@ -95,19 +106,25 @@ void rows_step(struct rows *r, int phase, const char *slot)
 	schedule_inner(s, phase, slot);
 	vitro_for_each_fold(i, s->kernel, phase) {
 		const struct vitro_insn *fold = &s->kernel->insns[i];
-		const char *sum = vitro_emit_text(e, "sum%d", i);
+		const char *sum = vitro_emit_text(e, "sum%d_0", i);
 		const char *step = vitro_emit_fold_step(e, fold, sum);
+		int turns = rows_count_turns(s, fold);
 
 		if (e->n_live < s->lanes)
 			step = vitro_emit_text(e, "select_%s(LANE_NUMBERS < %d, %s, %s)",
 					       vitro_emit_type(e, fold->dtype), e->n_live, step,
 					       sum);
-		vitro_emit(e, "%s = %s;", sum, step);
-		if (count_turns(s, fold) > 1)
-			vitro_emit(e, "ROTATE(%s, %s_1, %s_2, %s_3);", sum, sum, sum, sum);
+		if (turns > 1) {
+			vitro_emit(e, "__auto_type next%d = %s;", i, step);
+			step = vitro_emit_text(e, "next%d", i);
+		}
+		for (int turn = 1; turn < turns; turn++)
+			vitro_emit(e, "sum%d_%d = sum%d_%d;", i, turn - 1, i, turn);
+		vitro_emit(e, "sum%d_%d = %s;", i, turns - 1, step);
 	}
 }
 
+/* In halves, which gives the same bits whichever sum has the turn. */
 void rows_close_sums(struct rows *r, int phase)
 {
 	struct schedule *s = &r->s;
@@ -115,14 +132,52 @@ void rows_close_sums(struct rows *r, int phase)
 
 	vitro_for_each_fold(i, s->kernel, phase) {
 		const struct vitro_insn *fold = &s->kernel->insns[i];
-		const char *sum = vitro_emit_text(e, "sum%d", i);
 
-		for (int turn = 1; turn < count_turns(s, fold); turn++)
-			vitro_emit(e, "%s = %s;", sum,
-				   vitro_emit_binary(e, fold->op, fold->dtype, sum,
-						     vitro_emit_text(e, "%s_%d", sum, turn)));
-		vitro_emit(e, "sums%d[k] = %s;", i, sum);
+		for (int half = rows_count_turns(s, fold) / 2; half; half /= 2)
+			for (int turn = 0; turn < half; turn++)
+				vitro_emit(e, "sum%d_%d = %s;", i, turn,
+					   vitro_emit_binary(
+						   e, fold->op, fold->dtype,
+						   vitro_emit_text(e, "sum%d_%d", i, turn),
+						   vitro_emit_text(e, "sum%d_%d", i, turn + half)));
+		vitro_emit(e, "sums%d[k] = sum%d_0;", i, i);
 	}
+}
+
+static void emit_vector(struct rows *r, int phase, int64_t width, bool starts_line)
+{
+	struct schedule *s = &r->s;
+
+	schedule_lanes(s, s->kernel->n_dims - 1, width);
+	if (starts_line && phase == 1)
+		prefetch_for_other_phases(r);
+	if (starts_line && s->kernel->n_phases == 1 && r->vectors > SHORT_VECTORS)
+		prefetch_along_row(s);
+	rows_step(r, phase, vitro_emit_text(s->e, "k * " N " + (u64)i / LANES", r->vectors));
+}
+
+/* With vectors narrower than a line, the loop's own steps and its prefetches would show. */
+static bool goes_in_rounds(const struct rows *r)
+{
+	return r->s.target->isa->lanes * sizeof(float) < CACHE_LINE && r->vectors >= LONG_VECTORS &&
+	       !r->s.kernel->n_taps && !r->s.e->worker && !schedule_is_debugged(r->s.kernel);
+}
+
+static void emit_rounds(struct rows *r, int phase)
+{
+	struct schedule *s = &r->s;
+	size_t widest = 1;
+
+	for (int i = 0; i < s->kernel->n_args; i++)
+		widest = vitro_max(widest, vitro_dtype_size(s->kernel->args[i].dtype));
+	vitro_emit(s->e, "while (i + %d * LANES <= past) {", TURNS);
+	for (int turn = 0; turn < TURNS; turn++) {
+		vitro_emit(s->e, "{");
+		emit_vector(r, phase, s->lanes, turn * s->lanes * widest % CACHE_LINE == 0);
+		vitro_emit(s->e, "}");
+		vitro_emit(s->e, "i += LANES;");
+	}
+	vitro_emit(s->e, "}");
 }
 
 /* Row "k" of the band. */
@@ -138,14 +193,10 @@ static void emit_row(struct rows *r, int phase)
 	rows_open_sums(r, phase);
 	vitro_emit_bind(e, &dims, "i");
 	vitro_emit(e, "i = start;");
-	for_each_width(width, s, length) {
-		schedule_lanes(s, s->kernel->n_dims - 1, width);
-		if (phase == 1)
-			prefetch_for_other_phases(r);
-		if (s->kernel->n_phases == 1 && r->vectors > SHORT_VECTORS)
-			prefetch_along_row(s);
-		rows_step(r, phase, vitro_emit_text(e, "k * " N " + (u64)i / LANES", r->vectors));
-	}
+	if (goes_in_rounds(r))
+		emit_rounds(r, phase);
+	for_each_width(width, s, length)
+		emit_vector(r, phase, width, true);
 	e->n_counters--;
 	rows_close_sums(r, phase);
 }

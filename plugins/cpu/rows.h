@@ -14,6 +14,9 @@ struct rows {
 	bool in_twos; /* a vector holds two neighbouring rows */
 };
 
+/* How many vectors of results @fold keeps along a row: a power of two. */
+int rows_count_turns(const struct schedule *s, const struct vitro_insn *fold);
+
 /* Declares the sums of the folds that @phase feeds. */
 void rows_open_sums(struct rows *r, int phase);
 

@@ -5,6 +5,8 @@
 
 #include <vitro/plugin.h>
 
+#define CACHE_LINE 64
+
 struct cpu_isa {
 	const char *name;
 	int lanes; /* f32s in a register */

@@ -7,7 +7,6 @@
 /* Each row holds a general register. */
 #define ROW_LIMIT 8
 #define VECTOR_LIMIT 6
-#define CACHE_LINE 64
 
 /* What current cores do in a cycle, and how long a sum waits for itself. */
 #define FMAS_PER_CYCLE 2.0
