@@ -54,9 +54,12 @@ typedef i32 quad __attribute__((aligned(1), may_alias));
 		__asm__("vpmaddwd %2, %1, %0" : "=v"(pairs) : "v"(a), "v"(b)); \
 		pairs;                                                         \
 	})
-#define HALVES(x) ((i16 __attribute__((vector_size(sizeof(x)))))(x))
-#define QUADS_BY_PAIRS(a, b, sum) \
-	(sum + PAIRS(a & 0xff00ff, HALVES(b << 8) >> 8) + PAIRS(a >> 8 & 0xff00ff, HALVES(b) >> 8))
+#define HALVES(T, x) ((T __attribute__((vector_size(sizeof(x)))))(x))
+
+/* Taken apart as words, a splat of @a would go through the general registers. */
+#define QUADS_BY_PAIRS(a, b, sum)                                      \
+	(sum + PAIRS(HALVES(u16, a) & 255, HALVES(i16, b << 8) >> 8) + \
+	 PAIRS(HALVES(u16, a) >> 8, HALVES(i16, b) >> 8))
 
 #define PREFETCH(start, bytes, to_write)                                                 \
 	_Pragma("GCC unroll 12") for (int fetched = 0; fetched < (bytes); fetched += 64) \
