@@ -61,6 +61,18 @@
 		(T##x){ ALL_OF(AT_INDEX, base, list, stride, all, n) }; \
 	})
 
+/* p[at[l]] from a table of @count, which @SHUFFLE takes so many @vectors of at a time. */
+#define FROM_TABLE(SHUFFLE, vectors, T, bits, p, count, at)                                      \
+	({                                                                                       \
+		T##x found = SHUFFLE(T, bits, p, count, at);                                     \
+		_Pragma("GCC unroll 8") for (int first = vectors * LANES; first < count;         \
+					     first += vectors * LANES) found =                   \
+			(T##x)BLEND(i##bits##x, CONVERT(at, i##bits##x) < (i##bits)first,        \
+				    (i##bits##x)found,                                           \
+				    (i##bits##x)SHUFFLE(T, bits, p + first, count - first, at)); \
+		found;                                                                           \
+	})
+
 /*
  * For offsets below @range that only a run knows. A short table, or neighbours as in a
  * resize, come fastest from whole loads. Next best is @direct, where it is @possible.
@@ -82,29 +94,33 @@
 		load_between_##T##x(p, 1, 0, MIN(count, LANES)),                                 \
 		load_between_##T##x(p + LANES, 1, 0, MIN(count, 2 * LANES) - MIN(count, LANES)), \
 		CONVERT(at, i##bits##x))
-#define FROM_TABLE(T, bits, p, count, at)                                                         \
-	({                                                                                        \
-		T##x found = FROM_TWO(T, bits, p, count, at);                                     \
-		_Pragma("GCC unroll 8") for (int first = 2 * LANES; first < count;                \
-					     first += 2 * LANES) found =                          \
-			(T##x)BLEND(i##bits##x, CONVERT(at, i##bits##x) < (i##bits)first,         \
-				    (i##bits##x)found,                                            \
-				    (i##bits##x)FROM_TWO(T, bits, p + first, count - first, at)); \
-		found;                                                                            \
+#define LOOK_UP(T, bits, address, offsets, n, range, possible, direct)            \
+	({                                                                        \
+		const T *from = address;                                          \
+		const int permutes = bits > 8 && bits * LANES <= 512;             \
+		i32x at = offsets, near = at - at[0];                             \
+		int span = near[n - 1] + 1;                                       \
+		permutes &&range <= 4 * LANES ?                                   \
+			FROM_TABLE(FROM_TWO, 2, T, bits, from, range, at) :       \
+		permutes && (u32)span - 1 < 2 * LANES &&                          \
+				!ANY(((u32x)near >= span) & (LANE_NUMBERS < n)) ? \
+			FROM_TWO(T, bits, from + at[0], span, near) :             \
+		permutes && range <= LANES * LANES / 2 ?                          \
+			FROM_TABLE(FROM_TWO, 2, T, bits, from, range, at) :       \
+		possible ? direct :                                               \
+			   GATHER_##bits(T, from, at, n);                         \
 	})
-#define LOOK_UP(T, bits, address, offsets, n, range, possible, direct)                          \
-	({                                                                                      \
-		const T *from = address;                                                        \
-		const int permutes = bits > 8 && bits * LANES <= 512;                           \
-		i32x at = offsets, near = at - at[0];                                           \
-		int span = near[n - 1] + 1;                                                     \
-		permutes &&range <= 4 * LANES ? FROM_TABLE(T, bits, from, range, at) :          \
-		permutes && (u32)span - 1 < 2 * LANES &&                                        \
-				!ANY(((u32x)near >= span) & (LANE_NUMBERS < n)) ?               \
-						FROM_TWO(T, bits, from + at[0], span, near) :   \
-		permutes && range <= LANES * LANES / 2 ? FROM_TABLE(T, bits, from, range, at) : \
-		possible			       ? direct :                               \
-							 GATHER_##bits(T, from, at, n);                                       \
+#elif WIDE_LANES == 4 && LANES == 8 && !defined(__clang__)
+#define FROM_ONE(T, bits, p, count, at) \
+	__builtin_shuffle(load_between_##T##x(p, 1, 0, MIN(count, LANES)), CONVERT(at, i##bits##x))
+#define LOOK_UP(T, bits, address, offsets, n, range, possible, direct)      \
+	({                                                                  \
+		const T *from = address;                                    \
+		i32x at = offsets;                                          \
+		bits == 32 && range <= 4 * LANES ?                          \
+			FROM_TABLE(FROM_ONE, 1, T, bits, from, range, at) : \
+		possible ? direct :                                         \
+			   PICK(T, from, at, n);                            \
 	})
 #else
 #define LOOK_UP(T, bits, address, offsets, n, range, possible, direct) \
