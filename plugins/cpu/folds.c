@@ -286,15 +286,22 @@ void columns_emit_sweep(struct columns *c)
 	vitro_emit(s->e, "i = head;");
 }
 
+/* A vector narrower than a line comes back for the rest of each, so strips pay sooner. */
+static int64_t longest_without_strips(const struct columns *c)
+{
+	if (c->s.kernel->form != VITRO_FORM_REDUCE)
+		return UNROLL_LIMIT;
+	return LONG_REDUCTION / (cpu_vector_bytes(c->s.target) < CACHE_LINE ? 2 : 1);
+}
+
 void columns_choose_strip(struct columns *c, int64_t rows)
 {
 	const struct vitro_kernel *kernel = c->s.kernel;
 	int64_t vectors = vitro_div_up(c->length, c->s.lanes), sums = 0, strips;
-	int64_t room = STRIP_BYTES / (c->s.target->isa->lanes * sizeof(float));
+	int64_t room = STRIP_BYTES / cpu_vector_bytes(c->s.target);
 
 	if (kernel->n_phases != 1 || vectors < 2 ||
-	    vitro_kernel_folded(kernel) <=
-		    (kernel->form == VITRO_FORM_REDUCE ? LONG_REDUCTION : UNROLL_LIMIT))
+	    vitro_kernel_folded(kernel) <= longest_without_strips(c))
 		return;
 	if (kernel->form == VITRO_FORM_CONTRACT && vectors <= NARROW_VECTORS &&
 	    vectors * vitro_kernel_folded(kernel) <= NARROW_AREA)

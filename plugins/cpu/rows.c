@@ -159,7 +159,7 @@ static void emit_vector(struct rows *r, int phase, int64_t width, bool starts_li
 /* With vectors narrower than a line, the loop's own steps and its prefetches would show. */
 static bool goes_in_rounds(const struct rows *r)
 {
-	return r->s.target->isa->lanes * sizeof(float) < CACHE_LINE && r->vectors >= LONG_VECTORS &&
+	return cpu_vector_bytes(r->s.target) < CACHE_LINE && r->vectors >= LONG_VECTORS &&
 	       !r->s.kernel->n_taps && !r->s.e->worker && !schedule_is_debugged(r->s.kernel);
 }
 

@@ -27,4 +27,9 @@ struct cpu_target {
 
 int cpu_target_find(struct vitro_plugin *plugin, struct cpu_target *target);
 
+static inline int64_t cpu_vector_bytes(const struct cpu_target *target)
+{
+	return target->isa->lanes * sizeof(float);
+}
+
 #endif
