@@ -8,6 +8,9 @@
 #define ROW_LIMIT 8
 #define VECTOR_LIMIT 6
 
+/* With fewer, a tile reads its panel faster than the L2 cache can give it. */
+#define LEAST_ROWS 3
+
 /* What current cores do in a cycle, and how long a sum waits for itself. */
 #define FMAS_PER_CYCLE 2.0
 #define LOADS_PER_CYCLE 2.0
@@ -72,7 +75,7 @@ struct tile tile_choose(const struct cpu_target *target, struct tile kind, int64
 
 		tile.columns = vectors * lanes;
 		fitting = count_fitting_rows(target, &tile);
-		if (fitting < 1)
+		if (fitting < (kind.paired ? 1 : vitro_min(rows, LEAST_ROWS)))
 			break;
 		tiles = vitro_div_up(rows, fitting);
 		tile.rows = vitro_div_up(rows, tiles);
