@@ -24,6 +24,9 @@
 #define SHORT_VECTORS 4
 #define BYTES_AHEAD 4096
 
+/* The longest row that a kernel of several phases takes by columns. */
+#define VERY_SHORT_IN_PHASES 7
+
 /* Up to so many instructions are repeated for each short row, which keeps a band in registers. */
 #define UNROLL_LIMIT 16
 
@@ -463,7 +466,7 @@ static bool claims_rows(const struct vitro_kernel *kernel, const struct vitro_co
 		return false;
 
 	/* Shuffling a column out of very short rows costs less than joining their lanes in each phase. */
-	very_short = kernel->n_phases > 1 ? code->dialect->lanes / 2 - 1 : lanes / 4;
+	very_short = kernel->n_phases > 1 ? VERY_SHORT_IN_PHASES : lanes / 4;
 	return first == (kernel->chunk ? 1 : 0) ||
 	       (kernel->along_rows && vitro_kernel_folded(kernel) > vitro_max(very_short, 3));
 }
