@@ -39,6 +39,14 @@ FLOATS = {
 }
 TOLERANCES = {np.dtype(np.float16): 2e-3, np.dtype(ml_dtypes.bfloat16): 2e-2}
 
+# The inputs that are a product's weights, their scale and their zero point.
+QUANTISED = {
+    "com.microsoft.DynamicQuantizeMatMul": (1, 2, 3),
+    "com.microsoft.MatMulIntegerToFloat": (1, 3, 5),
+    "com.microsoft.QAttention": (1, 4, 7),
+    "com.microsoft.QGemm": (3, 4, 5),
+}
+
 
 def make_model(name, opset, case, inputs, constant):
     domain, _, op = name.rpartition(".")
@@ -73,6 +81,19 @@ def in_onnxruntime(model, feeds):
     options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+
+
+def with_unsigned_weights(name, inputs):
+    """The same product, as ONNX Runtime's sums of u8 by i8 saturate on a processor without VNNI."""
+    if name not in QUANTISED or inputs[QUANTISED[name][0]].dtype != np.int8:
+        return inputs
+    weights, scale, zero = QUANTISED[name]
+    inputs = list(inputs)
+    if inputs[zero] is None:
+        inputs[zero] = np.zeros(inputs[scale].shape, np.int8)
+    for i in weights, zero:
+        inputs[i] = np.asarray(inputs[i].astype(int) + 128, np.uint8)
+    return inputs
 
 
 def in_reference(model, feeds):
@@ -178,6 +199,7 @@ def try_case(name, number, args, folder):
     rounded = [
         x if x is None else y.astype(x.dtype) for x, y in zip(case.inputs, inputs, strict=True)
     ]
+    rounded = with_unsigned_weights(name, rounded)
     answers = ask_peers(case, *make_model(name, opset, case, rounded, constant))
     outputs = in_vitro(*make_model(name, opset, case, inputs, constant), args.options, folder)
     if isinstance(outputs, str):
