@@ -7,6 +7,7 @@ cpu_preludes = \
 	plugins/cpu/frame.jit.h \
 	plugins/cpu/limits.jit.c \
 	plugins/cpu/pairs.jit.h \
+	plugins/cpu/ranks.jit.h \
 	plugins/cpu/scatter.jit.h \
 	plugins/cpu/serial.jit.h \
 	plugins/cpu/sort.jit.h \
@@ -42,6 +43,7 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/prefetch.c \
 	plugins/cpu/product.c \
 	plugins/cpu/product.h \
+	plugins/cpu/ranks.c \
 	plugins/cpu/relay.c \
 	plugins/cpu/rows.c \
 	plugins/cpu/rows.h \

@@ -110,45 +110,24 @@ static void emit_pairing(struct schedule *s, const struct product *p)
 		   p->is.depth, p->tile.columns, p->panels);
 }
 
-static void check_span(struct schedule *s, int arg, const char *start, int64_t count, bool writes)
-{
-	vitro_emit_footprint(
-		s->e,
-		&(struct vitro_access){ arg, start, 1, vitro_emit_text(s->e, N, count), writes });
-}
-
 /* From the packed weights to those that pairs.jit.h describes. */
 static int lower_weights(struct product *p, struct vitro_code *code)
 {
 	const struct cpu_target *target = code->target;
 	int64_t head = target->isa->lanes + room_of(p, target);
 	int64_t packed = p->panels * p->panel_stride, count;
-	struct vitro_kernel_arg args[] = { p->kernel->args[product_right_arg(p)],
-					   { .dtype = VITRO_F32, .written = true } };
-	const struct vitro_kernel *kernel;
 	struct schedule s;
+	int status;
 
 	p->panel_at.offset = head + 2 * p->tile.columns;
 	p->panel_stride = (p->segment_length + 2) * p->tile.columns;
 	count = head + p->panels * p->panel_stride;
-	args[1].buffer = vitro_plan_add_temporary(code->plan, count * sizeof(float), true);
-	if (args[1].buffer < 0)
-		return args[1].buffer;
-	kernel = vitro_plan_copy_kernel(code->plan,
-					&(struct vitro_kernel){ .stage = VITRO_STAGE_ONCE,
-								.node = p->kernel->node,
-								.n_args = VITRO_ARRAY_SIZE(args),
-								.args = args });
-	args[1].written = false;
-	p->kernel = vitro_plan_redirect(code->plan, p->kernel,
-					vitro_kernel_fold(p->kernel)->operands[1], &args[1]);
-	if (!kernel || !p->kernel)
-		return VITRO_ENOMEM;
-
-	schedule_begin(&s, code, kernel, 0);
+	status = product_begin_weights(&s, p, code, count);
+	if (status)
+		return status;
 	emit_pairing(&s, p);
-	check_span(&s, 0, vitro_emit_arg(s.e, 0), packed, false);
-	check_span(&s, 1, vitro_emit_arg(s.e, 1), count, true);
+	schedule_check_span(&s, 0, vitro_emit_arg(s.e, 0), packed, false);
+	schedule_check_span(&s, 1, vitro_emit_arg(s.e, 1), count, true);
 	vitro_emit(s.e, "pair_weights(&pairing, %s, %s);", vitro_emit_arg(s.e, 0),
 		   vitro_emit_arg(s.e, 1));
 	return schedule_end(&s, 1, count);
@@ -195,7 +174,8 @@ static void emit_tiles(struct schedule *s, const struct product *p)
 	vitro_emit(e, "}");
 	product_call_tile(s, p,
 			  vitro_emit_text(e, "(even ? %s : %s)", product_function(s, p, &p->tile),
-					  product_function(s, p, &plain)));
+					  product_function(s, p, &plain)),
+			  PASS_PIECES);
 	product_open_row(s, p);
 	vitro_emit(e, "if (RARELY(even && paired[m - start].suspect))");
 	vitro_emit(e, "\tredo_row(&pairing, rows[m - top], weights + LANES, right, sum);");
@@ -224,10 +204,10 @@ static int lower_pairs(const struct vitro_kernel *kernel, struct vitro_code *cod
 	product_begin(&s, &p, code, false);
 	emit_pairing(&s, &p);
 	vitro_emit(s.e, "const f32 *weights = %s;", vitro_emit_arg(s.e, product_right_arg(&p)));
-	check_span(&s, product_right_arg(&p), "weights", s.lanes + p.is.depth, false);
-	check_span(&s, product_right_arg(&p),
-		   vitro_emit_text(s.e, "right - " N, 2 * p.tile.columns), 2 * p.tile.columns,
-		   false);
+	schedule_check_span(&s, product_right_arg(&p), "weights", s.lanes + p.is.depth, false);
+	schedule_check_span(&s, product_right_arg(&p),
+			    vitro_emit_text(s.e, "right - " N, 2 * p.tile.columns),
+			    2 * p.tile.columns, false);
 	vitro_emit(s.e, "const int even = weights[0] != 0;");
 	emit_copies(&s, &p);
 	emit_tiles(&s, &p);

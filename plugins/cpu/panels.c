@@ -122,6 +122,32 @@ int product_pack(struct product *p, struct vitro_code *code)
 	return vitro_repack_lower(&repack, code, &p->kernel, p->is.right - kernel->insns);
 }
 
+int product_begin_weights(struct schedule *s, struct product *p, struct vitro_code *code,
+			  int64_t count)
+{
+	struct vitro_kernel_arg args[] = { p->kernel->args[product_right_arg(p)],
+					   { .dtype = tile_operand(&p->tile, true),
+					     .written = true } };
+	const struct vitro_kernel *kernel;
+
+	args[1].buffer =
+		vitro_plan_add_temporary(code->plan, count * vitro_dtype_size(args[1].dtype), true);
+	if (args[1].buffer < 0)
+		return args[1].buffer;
+	kernel = vitro_plan_copy_kernel(code->plan,
+					&(struct vitro_kernel){ .stage = VITRO_STAGE_ONCE,
+								.node = p->kernel->node,
+								.n_args = VITRO_ARRAY_SIZE(args),
+								.args = args });
+	args[1].written = false;
+	p->kernel = vitro_plan_redirect(code->plan, p->kernel,
+					vitro_kernel_fold(p->kernel)->operands[1], &args[1]);
+	if (!kernel || !p->kernel)
+		return VITRO_ENOMEM;
+	schedule_begin(s, code, kernel, 0);
+	return 0;
+}
+
 int product_place(struct product *p, struct vitro_code *code)
 {
 	p->place = choose_place(p, code);

@@ -22,11 +22,7 @@
 /* It is worth another function to leave out one column in so many. */
 #define IDLE_SHARE 25
 
-#define FIRST_PIECE "pieces + passes[pass].piece"
-#define END_PIECE "pieces + passes[pass + 1].piece"
-
-/* Any other product of bytes widens them first. */
-static bool is_of_quads(const struct vitro_kernel *kernel, const struct cpu_target *target)
+bool product_is_of_quads(const struct vitro_kernel *kernel, const struct cpu_target *target)
 {
 	const struct vitro_insn *fold = vitro_kernel_fold(kernel);
 	const struct vitro_insn *left = &kernel->insns[fold->operands[0]];
@@ -37,7 +33,7 @@ static bool is_of_quads(const struct vitro_kernel *kernel, const struct cpu_targ
 	       kernel->size[last] % TILE_QUAD == 0 && tile_takes_bytes(target);
 }
 
-static void find_segments(struct product *p)
+void product_find_segments(struct product *p)
 {
 	const struct vitro_kernel *kernel = p->kernel;
 	int run = vitro_affine_run(kernel, &p->is.left->at, kernel->n_parallel, kernel->n_dims);
@@ -116,7 +112,7 @@ static int64_t offset_of(const struct product *p, int64_t point)
 	return offset;
 }
 
-static void emit_pieces(struct schedule *s, const struct product *p)
+void product_emit_pieces(struct schedule *s, const struct product *p)
 {
 	vitro_emit(s->e, "static const struct piece pieces[] = {");
 	for (int64_t i = 0; i < count_pieces(p); i++)
@@ -140,7 +136,7 @@ void product_begin(struct schedule *s, const struct product *p, struct vitro_cod
 
 	schedule_begin(s, code, p->kernel, 0);
 	e = s->e;
-	emit_pieces(s, p);
+	product_emit_pieces(s, p);
 	schedule_scratch(s, vitro_dtype_name(p->tile.dtype), "block_sums",
 			 (BLOCK_TILES * p->tile.rows * p->tile.columns + s->lanes) *
 				 vitro_dtype_size(p->tile.dtype));
@@ -205,13 +201,22 @@ void product_open_tile(struct schedule *s, const struct product *p)
 	vitro_emit(e, "}");
 }
 
+void product_take_rows(struct schedule *s, const struct product *p)
+{
+	vitro_emit(s->e, "rows[row] = &%s[%s];", vitro_emit_arg(s->e, p->is.left->arg),
+		   vitro_emit_affine(s->e, &p->is.left->at));
+	vitro_emit(s->e, "}");
+	tile_check_left(s, &p->tile, p->is.left->arg, FIRST_PIECE, END_PIECE);
+}
+
 const char *product_function(struct schedule *s, const struct product *p, const struct tile *tile)
 {
 	return tile_function(s, tile, "height", p->is.n_rows % p->tiles && !tile->inlined);
 }
 
 /* While a block works on one pass, its tiles between them fetch the next, which follows it. */
-void product_call_tile(struct schedule *s, const struct product *p, const char *function)
+void product_call_tile(struct schedule *s, const struct product *p, const char *function,
+		       const char *steps)
 {
 	struct vitro_emitter *e = s->e;
 	const char *right = vitro_emit_text(e, "right + from * " N, p->tile.right_stride);
@@ -221,7 +226,7 @@ void product_call_tile(struct schedule *s, const struct product *p, const char *
 	if (p->place == RIGHT_PACKED || p->place == RIGHT_IN_PLACE)
 		tile_check_right(s, &p->tile, product_right_arg(p), right, "(to - from)");
 	vitro_emit(e, "%s(sums, rows, %s,", function, right);
-	vitro_emit(e, "\t" FIRST_PIECE ", " END_PIECE ", pass,");
+	vitro_emit(e, "\t%s, pass,", steps);
 	vitro_emit(e,
 		   "\t(const char *)(right + to * " N ") + (tile - first) * (to - from) * " N ", " N
 		   ");",
@@ -258,8 +263,9 @@ static int end_routine(struct schedule *s, const struct product *p)
 	/* A profile holds it to the peak of f32 products, of which a step takes one or two. */
 	launch = &s->code->launches[s->code->n_launches - 1];
 	launch->work = vitro_launch_work(s->code->plan, launch);
-	launch->work.flops -= 2.0 * p->is.n_batches * p->is.n_rows * p->is.n_columns * p->is.depth *
-			      (1 - (1.0 + p->tile.paired) / tile_step(&p->tile));
+	launch->work.flops -=
+		2.0 * p->is.n_batches * p->is.n_rows * p->is.n_columns * p->is.depth *
+		(1 - (1.0 + (p->tile.paired || p->tile.ranked)) / tile_step(&p->tile));
 	return 0;
 }
 
@@ -285,8 +291,7 @@ static int end_inlined(struct schedule *s, const struct product *p)
 	return end_routine(s, p);
 }
 
-/* Threads share out the larger operand, and each reads all of the smaller. */
-static bool goes_by_panel(const struct product *p, const struct cpu_target *target)
+bool product_goes_by_panel(const struct product *p, const struct cpu_target *target)
 {
 	return p->place == PANEL_IN_SCRATCH ||
 	       (!shares_out_rows(p, target) && p->is.n_columns * p->n_segments > p->is.n_rows);
@@ -322,8 +327,7 @@ static bool is_worth_inlining(const struct product *p, const struct vitro_code *
 	       twice * p->is.depth <= MEMORY_STEPS * p->is.n_rows;
 }
 
-/* A last panel that is far from full has a narrower tile. */
-static const char *function_by_panel(struct schedule *s, const struct product *p)
+const char *product_function_by_panel(struct schedule *s, const struct product *p)
 {
 	int lanes = schedule_width_of(s->target->isa->lanes, p->tile.dtype);
 	int64_t columns = p->panels * p->tile.columns;
@@ -340,7 +344,7 @@ static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *c
 {
 	struct vitro_kernel *plain = vitro_plan_copy_kernel(code->plan, kernel);
 	struct product p = { .tile = { vitro_kernel_fold(kernel)->dtype,
-				       is_of_quads(kernel, code->target) } };
+				       product_is_of_quads(kernel, code->target) } };
 	int status = plain ? 0 : VITRO_ENOMEM;
 	struct schedule s;
 
@@ -352,20 +356,17 @@ static int lower_product(const struct vitro_kernel *kernel, struct vitro_code *c
 	vitro_product_find(&p.is, plain);
 	join_columns(&p);
 	p.has_weights = code->plan->buffers[plain->args[p.is.right->arg].buffer].invariant;
-	find_segments(&p);
+	product_find_segments(&p);
 	product_cut(&p, code->target);
 	status = product_place(&p, code);
 	if (status)
 		return status;
 
 	p.tile.inlined = is_worth_inlining(&p, code);
-	product_begin(&s, &p, code, goes_by_panel(&p, code->target));
+	product_begin(&s, &p, code, product_goes_by_panel(&p, code->target));
 	product_open_tile(&s, &p);
-	vitro_emit(s.e, "rows[row] = &%s[%s];", vitro_emit_arg(s.e, p.is.left->arg),
-		   vitro_emit_affine(s.e, &p.is.left->at));
-	vitro_emit(s.e, "}");
-	tile_check_left(&s, &p.tile, p.is.left->arg, FIRST_PIECE, END_PIECE);
-	product_call_tile(&s, &p, function_by_panel(&s, &p));
+	product_take_rows(&s, &p);
+	product_call_tile(&s, &p, product_function_by_panel(&s, &p), PASS_PIECES);
 	if (p.tile.inlined)
 		return end_inlined(&s, &p);
 	product_open_row(&s, &p);

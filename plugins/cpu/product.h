@@ -11,6 +11,11 @@
 /* With this many rows each, cores can all stream the whole of the right operand. */
 #define ROWS_PER_CORE 48
 
+/* In a pass. */
+#define FIRST_PIECE "pieces + passes[pass].piece"
+#define END_PIECE "pieces + passes[pass + 1].piece"
+#define PASS_PIECES FIRST_PIECE ", " END_PIECE
+
 enum right_place {
 	RIGHT_PACKED, /* by a launch before */
 	RIGHT_IN_PLACE,
@@ -40,11 +45,21 @@ struct product {
 bool product_suits_tiles(struct vitro_product *is, const struct vitro_kernel *kernel,
 			 const struct vitro_code *code);
 
+/* Any other product of bytes widens them first. */
+bool product_is_of_quads(const struct vitro_kernel *kernel, const struct cpu_target *target);
+
+/* For tiles that read the left operand where it lies. */
+void product_find_segments(struct product *p);
+
 /* Given its kind of tile and its segments, choose the tile's shape, the blocks and the passes. */
 void product_cut(struct product *p, const struct cpu_target *target);
 
 /* Lay out the right operand by batch, panel, folded point and column, with zeros to fill. */
 int product_pack(struct product *p, struct vitro_code *code);
+
+/* Opens a routine that runs once, from the packed weights to @count elements that take their place. */
+int product_begin_weights(struct schedule *s, struct product *p, struct vitro_code *code,
+			  int64_t count);
 
 /* Whether the right operand is a matrix of the sums' type, whose rows are contiguous. */
 bool product_has_plain_matrix(const struct vitro_kernel *kernel, const struct vitro_product *is);
@@ -60,6 +75,12 @@ const char *product_overlap(struct schedule *s, const struct product *p);
 /* For product_begin(): declares "right", at the start of the panel. */
 void product_emit_panel(struct schedule *s, const struct product *p);
 
+/* For product_begin(): declares the tables "pieces" and "passes". */
+void product_emit_pieces(struct schedule *s, const struct product *p);
+
+/* Threads share out the larger operand, and each reads all of the smaller. */
+bool product_goes_by_panel(const struct product *p, const struct cpu_target *target);
+
 /* Opens the routine, and declares "block", "panel", "right", and the tiles "first" to "last". */
 void product_begin(struct schedule *s, const struct product *p, struct vitro_code *code,
 		   bool by_panel);
@@ -67,9 +88,18 @@ void product_begin(struct schedule *s, const struct product *p, struct vitro_cod
 /* In each pass, for each tile: the caller then sets rows[row] for each row "m". */
 void product_open_tile(struct schedule *s, const struct product *p);
 
-/* The function for @tile, which has the product's shape; and a call of that. */
+/* Set them to the left operand's own. */
+void product_take_rows(struct schedule *s, const struct product *p);
+
+/* The function for @tile, which has the product's shape. */
 const char *product_function(struct schedule *s, const struct product *p, const struct tile *tile);
-void product_call_tile(struct schedule *s, const struct product *p, const char *function);
+
+/* That for the product's tile, or a narrower one for a last panel that is far from full. */
+const char *product_function_by_panel(struct schedule *s, const struct product *p);
+
+/* @steps is PASS_PIECES, or the order for a ranked tile. */
+void product_call_tile(struct schedule *s, const struct product *p, const char *function,
+		       const char *steps);
 
 /* After the last pass, for each row "m": the caller may then still change "sum". */
 void product_open_row(struct schedule *s, const struct product *p);

@@ -38,7 +38,7 @@ INLINE i64 list_landing(i64 *list, const i64 *indices, i64 stride, i64 first, i6
 	i64 count = 0;
 
 #if WIDE_LANES >= 4
-	for (i64r places = first + (i64r){ 0 }; stride == 1 && first + WIDE_LANES <= end;
+	for (; stride == 1 && first + WIDE_LANES <= end;
 	     first += WIDE_LANES, indices += WIDE_LANES) {
 		i64r at = *(const i64r_unaligned *)indices, lanes;
 		int landed;
@@ -46,8 +46,7 @@ INLINE i64 list_landing(i64 *list, const i64 *indices, i64 stride, i64 first, i6
 		at += at >> 63 & size;
 		at &= (u64r)at < (u64)size;
 		landed = list_below(&lanes, (u64r)(at - low), span);
-		*(i64r_unaligned *)&list[count] = lanes + places;
-		places += WIDE_LANES;
+		*(i64r_unaligned *)&list[count] = lanes + first;
 		count += landed;
 	}
 #endif

@@ -19,6 +19,13 @@ void schedule_scratch(struct schedule *s, const char *type, const char *name, in
 	s->scratch += vitro_round_up(bytes, 128);
 }
 
+void schedule_check_span(struct schedule *s, int arg, const char *start, int64_t count, bool writes)
+{
+	vitro_emit_footprint(
+		s->e,
+		&(struct vitro_access){ arg, start, 1, vitro_emit_text(s->e, N, count), writes });
+}
+
 static void declare_taps(struct schedule *s)
 {
 	const struct vitro_kernel *kernel = s->kernel;

@@ -21,6 +21,7 @@ extern const struct vitro_lowering_ops cpu_custom;
 extern const struct vitro_lowering_ops cpu_depthwise;
 extern const struct vitro_lowering_ops cpu_pairs;
 extern const struct vitro_lowering_ops cpu_point;
+extern const struct vitro_lowering_ops cpu_ranks;
 extern const struct vitro_lowering_ops cpu_relay;
 extern const struct vitro_lowering_ops cpu_rows;
 extern const struct vitro_lowering_ops cpu_scan;
@@ -58,6 +59,10 @@ void schedule_scalars(struct schedule *s);
 
 /* Declare @name as @bytes of the worker's scratch memory. */
 void schedule_scratch(struct schedule *s, const char *type, const char *name, int64_t bytes);
+
+/* For a monitor: so many elements of @arg from @start are read, or written. */
+void schedule_check_span(struct schedule *s, int arg, const char *start, int64_t count,
+			 bool writes);
 
 /* The innermost counter has this @name from here on. */
 void schedule_recount(struct schedule *s, const char *name);

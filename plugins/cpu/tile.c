@@ -23,14 +23,15 @@
 static int64_t registers_across(const struct cpu_target *target, const struct tile *tile)
 {
 	return (tile->columns - tile->idle) * vitro_dtype_size(tile->dtype) /
-	       (4 * target->isa->lanes);
+	       cpu_vector_bytes(target);
 }
 
 static double cycles_for_rows(const struct cpu_target *target, const struct tile *tile, double rows)
 {
 	int64_t across = registers_across(target, tile);
-	double loads = (rows + across) * (tile->paired ? 3 : 1) / LOADS_PER_CYCLE;
-	double fmas = fmax(rows * across / FMAS_PER_CYCLE, FMA_LATENCY) * (tile->paired ? 2 : 1);
+	double loads = (rows + across) * (tile->paired ? 3 : 1 + tile->ranked) / LOADS_PER_CYCLE;
+	double fmas = fmax(rows * across / FMAS_PER_CYCLE, FMA_LATENCY) *
+		      (tile->paired || tile->ranked ? 2 : 1);
 
 	/* Loads that hide behind the arithmetic still cost a little. Pairs strain the L2 cache. */
 	return (fmax(fmas, loads) + loads / 8 + across * tile->paired) / tile_step(tile);
@@ -151,23 +152,70 @@ static void write_pair(FILE *out, const struct tile *tile, int64_t across)
 	fprintf(out, "\t\t\t__builtin_prefetch(ahead + %d, 0, 2);\n", CACHE_LINE);
 }
 
-static void write_step(FILE *out, const struct cpu_target *target, const struct tile *tile)
+static void write_point(FILE *out, const struct tile *tile, int64_t across, int point,
+			const char *multiply_add)
 {
-	int64_t across = registers_across(target, tile), step = tile_step(tile);
-	int point = tile->paired ? 2 : 0;
-
-	fprintf(out, "\t\t\t__builtin_prefetch(ahead, 0, 2);\n");
-	if (tile->paired)
-		write_pair(out, tile, across);
 	write_right(out, tile, across, 'b', point);
 	for (int i = 0; i < tile->rows; i++) {
 		write_left(out, tile, i, 'a', point);
 		for (int j = 0; j < across; j++)
-			fprintf(out, "\t\t\ts%d%d = %s(a%d, b%d, s%d%d);\n", i, j,
-				multiply_add_of(target, tile), i, j, i, j);
+			fprintf(out, "\t\t\ts%d%d = %s(a%d, b%d, s%d%d);\n", i, j, multiply_add, i,
+				j, i, j);
 	}
+}
+
+static void write_step(FILE *out, const struct cpu_target *target, const struct tile *tile)
+{
+	int64_t across = registers_across(target, tile), step = tile_step(tile);
+
+	fprintf(out, "\t\t\t__builtin_prefetch(ahead, 0, 2);\n");
+	if (tile->paired)
+		write_pair(out, tile, across);
+	write_point(out, tile, across, tile->paired ? 2 : 0, multiply_add_of(target, tile));
 	fprintf(out, "\t\t\tk += " N ", right += " N ", ahead += " N " * stride;\n",
 		step * tile->left_stride, step * tile->right_stride, step);
+}
+
+static void write_pieces(FILE *out, const struct cpu_target *target, const struct tile *tile)
+{
+	fprintf(out,
+		"\tdo {\n"
+		"\t\tconst %s *stop = right + piece->length * " N ";\n"
+		"\t\ti64 k = piece->offset;\n\n\t\tdo {\n",
+		vitro_dtype_name(tile_operand(tile, true)), tile->right_stride);
+	write_step(out, target, tile);
+	fprintf(out, "\t\t} while (right != stop);\n\t} while (++piece != end);\n");
+}
+
+static void write_quads_together(FILE *out, const struct tile *tile, int64_t across)
+{
+	write_right(out, tile, across, 'b', 0);
+	write_right(out, tile, across, 'd', TILE_QUAD);
+	for (int i = 0; i < tile->rows; i++) {
+		write_left(out, tile, i, 'a', 0);
+		write_left(out, tile, i, 'c', TILE_QUAD);
+		for (int j = 0; j < across; j++)
+			fprintf(out, "\t\t\ts%d%d = STEP_OF_RANK0(a%d, b%d, c%d, d%d, s%d%d);\n", i,
+				j, i, j, i, j, i, j);
+	}
+}
+
+static void write_rank(FILE *out, const struct tile *tile, int64_t across, int rank)
+{
+	fprintf(out, "\tfor (const i32 *stop = order + 1 + *order; ++order != stop;) {\n"
+		     "\t\tconst i64 k = *order;\n\n");
+	for (int point = 0; point < TILE_RANKED_STEP; point += TILE_QUAD) {
+		fprintf(out, "\t\t{\n\t\t\t__builtin_prefetch(ahead + %d * stride, 0, 2);\n",
+			point);
+		if (rank)
+			write_point(out, tile, across, point,
+				    rank == 1 ? "STEP_OF_RANK1" : "QUADS_BY_PAIRS");
+		else if (point)
+			write_quads_together(out, tile, across);
+		fprintf(out, "\t\t}\n");
+	}
+	fprintf(out, "\t\tright += " N ", ahead += %d * stride;\n\t}\n",
+		TILE_RANKED_STEP * tile->right_stride, TILE_RANKED_STEP);
 }
 
 static void write_function(FILE *out, const char *name, const struct cpu_target *target,
@@ -180,11 +228,13 @@ static void write_function(FILE *out, const char *name, const struct cpu_target 
 
 	fprintf(out,
 		"%s %svoid\n"
-		"%s(void *memory, const %s *const *rows, const %s *right, const struct piece *piece,\n"
-		"\tconst struct piece *end, int resume, const char *ahead, i64 stride)\n"
+		"%s(void *memory, const %s *const *rows, const %s *right, %s,\n"
+		"\tint resume, const char *ahead, i64 stride)\n"
 		"{\n\t%s *sums = memory;\n",
 		tile->inlined ? "INLINE" : "static __attribute__((noinline))",
 		tile->of_bytes && target->has_vnni ? "WITH_VNNI " : "", name, type, right_type,
+		tile->ranked ? "const i32 *order" :
+			       "const struct piece *piece, const struct piece *end",
 		vector);
 	if (tile->inlined)
 		fprintf(out, "\tVACATE_REGISTERS;\n");
@@ -195,13 +245,11 @@ static void write_function(FILE *out, const char *name, const struct cpu_target 
 	}
 	fprintf(out, "\n\tif (resume) {\n");
 	write_sums(out, tile, across, true);
-	fprintf(out,
-		"\t}\n\tdo {\n"
-		"\t\tconst %s *stop = right + piece->length * " N ";\n"
-		"\t\ti64 k = piece->offset;\n\n\t\tdo {\n",
-		right_type, tile->right_stride);
-	write_step(out, target, tile);
-	fprintf(out, "\t\t} while (right != stop);\n\t} while (++piece != end);\n");
+	fprintf(out, "\t}\n");
+	if (!tile->ranked)
+		write_pieces(out, target, tile);
+	for (int rank = 0; rank < TILE_RANKS && tile->ranked; rank++)
+		write_rank(out, tile, across, rank);
 	write_sums(out, tile, across, false);
 	fprintf(out, "}\n");
 }
@@ -211,6 +259,7 @@ static const char *need_function(struct schedule *s, const struct tile *tile)
 	const char *name =
 		vitro_emit_text(s->e, "%s_%s_" N "x" N "_" N "_%" PRIx64 "_%" PRIx64,
 				tile->paired  ? "paired" :
+				tile->ranked  ? "ranked" :
 				tile->inlined ? "inlined" :
 						"tile",
 				vitro_dtype_name(tile_operand(tile, false)), tile->rows,
@@ -286,7 +335,7 @@ int64_t tile_prefetch_stride(const struct tile *tile, int64_t tiles)
 {
 	return vitro_min(
 		vitro_div_up(tile->columns * vitro_dtype_size(tile_operand(tile, true)), tiles),
-		(1 + tile->paired) * CACHE_LINE / tile_step(tile));
+		(1 + (tile->paired || tile->ranked)) * CACHE_LINE / tile_step(tile));
 }
 
 static bool streams_along_rows(const struct schedule *s, const struct vitro_insn *insn)

@@ -14,10 +14,13 @@
 #include "schedule.h"
 
 #define TILE_QUAD 4
+#define TILE_RANKED_STEP (2 * TILE_QUAD)
+#define TILE_RANKS 3
 
 struct tile {
 	enum vitro_dtype dtype; /* of the sums: f32, f64, i32 or u32 */
 	bool of_bytes; /* a lane holds TILE_QUAD neighbouring points, of u8 on the left and i8 on the right */
+	bool ranked; /* of bytes, in steps that are sorted by the size of their weights: see ranks.c */
 	bool paired; /* two of every three points share one product: see pairs.c */
 	bool inlined; /* with the epilogue unrolled */
 	int64_t rows;
@@ -38,7 +41,7 @@ struct tile tile_choose(const struct cpu_target *target, struct tile kind, int64
 /* How many points along the folded dimensions one step takes. */
 static inline int64_t tile_step(const struct tile *tile)
 {
-	return tile->of_bytes ? TILE_QUAD : tile->paired ? 3 : 1;
+	return tile->ranked ? TILE_RANKED_STEP : tile->of_bytes ? TILE_QUAD : tile->paired ? 3 : 1;
 }
 
 /* The element type of the left operand, or of the right. */
@@ -87,6 +90,7 @@ void tile_check_left(struct schedule *s, const struct tile *tile, int arg, const
  *	rows		a pointer into the left operand for each
  *	right
  *	piece, end	offsets from those pointers, and how many points to take from each
+ *	order		in their place, for a ranked tile: as sort_by_rank() lists it
  *	resume		go on from the sums that are there
  *	ahead, stride	what to prefetch, and how many bytes of it for each point
  */

@@ -40,7 +40,7 @@ INLINE f32x max_f32x(f32x a, f32x b)
 #if LANES == 16
 	return (f32x)OR_BUT_AND_SIGNS(greater_f32x(a, b), greater_f32x(b, a), splat_i32x(SIGN_BIT));
 #else
-	/* In a chain of them, the compiler drops the signs' changes between the links. */
+	/* In an unrolled chain, the compiler drops the signs' changes between the links. */
 	return -min_f32x(-a, -b);
 #endif
 }
@@ -103,6 +103,23 @@ INLINE f32x sqrt_f32x(f32x x)
 	return SQRT(x);
 }
 
+#if WIDE_LANES >= 4
+#if WIDE_LANES == 8
+#define ROUNDING "vrndscaleps"
+#else
+#define ROUNDING "vroundps"
+#endif
+#define DEFINE_ROUNDING(name, mode)                                \
+	INLINE f32x name##_f32x(f32x x)                            \
+	{                                                          \
+		__asm__(ROUNDING " $" #mode ", %0, %0" : "+v"(x)); \
+		return x;                                          \
+	}
+
+DEFINE_ROUNDING(round, 8)
+DEFINE_ROUNDING(floor, 9)
+DEFINE_ROUNDING(ceil, 10)
+#else
 /* From 2^23 up, every f32 is whole. */
 INLINE f32x round_f32x(f32x x)
 {
@@ -122,6 +139,7 @@ INLINE f32x ceil_f32x(f32x x)
 {
 	return -floor_f32x(-x);
 }
+#endif
 
 /* One step of Horner's rule. */
 INLINE f32x step_f32x(f32x sum, f32x x, f32 coefficient)

@@ -21,23 +21,19 @@ INLINE u64 load_word(const u8 *p, int bytes)
 #define WORD(n) load_word(first + 8 * n, bytes - 8 * n)
 
 /* Going through memory stalls, so the first lanes are put together in registers. */
-#define LOAD_SOME(T, p, low, high)                                                  \
-	({                                                                          \
-		const u8 *first = (const u8 *)((p) + (low));                        \
-		const int bytes = ((high) - (low)) * sizeof(T);                     \
-		union {                                                             \
-			u64 __attribute__((vector_size(16))) words;                 \
-			T##x some;                                                  \
-		} got = { .some = { 0 } };                                          \
-		if (__builtin_constant_p(low) && !(low) && sizeof(T##x) <= 16)      \
-			got.words = (__typeof__(got.words)){ WORD(0), WORD(1) };    \
-		else                                                                \
-			got.some = ({                                               \
-				T##x some = { 0 };                                  \
-				__builtin_memcpy((T *)&some + (low), first, bytes); \
-				some;                                               \
-			});                                                         \
-		got.some;                                                           \
+#define LOAD_SOME(T, p, low, high)                                               \
+	({                                                                       \
+		const u8 *first = (const u8 *)((p) + (low));                     \
+		const int bytes = ((high) - (low)) * sizeof(T);                  \
+		union {                                                          \
+			u64 __attribute__((vector_size(16))) words;              \
+			T##x some;                                               \
+		} got = { .some = { 0 } };                                       \
+		if (__builtin_constant_p(low) && !(low) && sizeof(T##x) <= 16)   \
+			got.words = (__typeof__(got.words)){ WORD(0), WORD(1) }; \
+		else                                                             \
+			__builtin_memcpy((T *)&got.some + (low), first, bytes);  \
+		got.some;                                                        \
 	})
 #define STORE_SOME(T, p, v, n) __builtin_memcpy(p, &v, (n) * sizeof(T))
 

@@ -14,6 +14,7 @@ tests_backend_libprogram_la_SOURCES = \
 backend_test_ldadd = tests/backend/libprogram.la $(test_ldadd)
 
 backend_tests = \
+	tests/backend/bytes \
 	tests/backend/cancel \
 	tests/backend/faults \
 	tests/backend/numbers \
@@ -21,6 +22,7 @@ backend_tests = \
 	tests/backend/questions \
 	tests/backend/random \
 	tests/backend/shapes
+tests_backend_bytes_LDADD = $(backend_test_ldadd)
 tests_backend_cancel_LDADD = $(test_ldadd)
 tests_backend_faults_LDADD = $(backend_test_ldadd)
 tests_backend_numbers_LDADD = $(backend_test_ldadd)

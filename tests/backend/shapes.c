@@ -92,21 +92,6 @@ static void test_products_before_wider_values(void **state)
 		CHECK(build_widened_product, &dtypes[i], i);
 }
 
-static void build_convolution_of_bytes(struct program *p)
-{
-	struct vitro_window window = { 2, .stride = { 1, 2 }, .dilation = { 1, 1 },
-				       .low = { 0, *(const int *)p->data } };
-	vitro_value x = input(p, TYPE(VITRO_U8, 2, 12, 7, 9));
-
-	output(p, named(vitro_raw_conv(x, constant(p, TYPE(VITRO_I8, 20, 12, 3, 3)), &window, 1)));
-}
-
-static void test_convolutions_of_bytes(void **state)
-{
-	for (int pad = 0; pad < 2; pad++)
-		CHECK(build_convolution_of_bytes, &pad);
-}
-
 struct short_rows {
 	enum vitro_dtype dtype;
 	int64_t table, length;
@@ -574,7 +559,6 @@ int main(int argc, char **argv)
 		cmocka_unit_test(test_short_rows),
 		cmocka_unit_test(test_a_gather_beside_its_indices),
 		cmocka_unit_test(test_convolutions),
-		cmocka_unit_test(test_convolutions_of_bytes),
 		cmocka_unit_test(test_convolutions_from_an_input_to_an_output),
 		cmocka_unit_test(test_convolutions_of_one_padded_row),
 		cmocka_unit_test(test_three_by_three_convolutions),

@@ -112,7 +112,7 @@ setup() {
 
 @test "a sample of the backend suite is clean" {
 	export VITRO_PLUGINS=memcheck
-	for arguments in faults 'random 1 2' 'random 1 2 flow'; do
+	for arguments in bytes faults 'random 1 2' 'random 1 2 flow'; do
 		# shellcheck disable=SC2086 # several words
 		cases backend/$arguments
 		same "$(grep warning cases.log | grep -v "backend 'ref' shows no kernels")" ""
