@@ -30,6 +30,7 @@ static const char *const flags[] = {
 static const char *const generated_flags[] = {
 	"-O1", /* -O2 takes longer, and finds nothing more in code this explicit */
 	"-fcaller-saves", /* a tap's rare call must not cost its loop the registers */
+	"-falign-loops=64", /* Zen 3 mispredicts the end of a short loop that straddles two lines */
 	"-fwrapv",
 	"-nostdlib",
 	"-w",

@@ -327,7 +327,13 @@ DEFINE_BF16(x, PICK_VECTOR)
 #define TO_F16(x) __builtin_ia32_vcvtps2ph512_mask(x, 0, (i16x){ 0 }, -1)
 #define FROM_F16(h) __builtin_ia32_vcvtph2ps512_mask(h, (f32x){ 0 }, -1, 4)
 #elif LANES == 8
-#define TO_F16(x) __builtin_ia32_vcvtps2ph256(x, 0)
+/* Zen 3 converts and then stores in less time than it converts into memory. */
+#define TO_F16(x)                                                        \
+	({                                                               \
+		i16x halves;                                             \
+		__asm__("vcvtps2ph $0, %1, %0" : "=v"(halves) : "v"(x)); \
+		halves;                                                  \
+	})
 #define FROM_F16(h) __builtin_ia32_vcvtph2ps256(h)
 #endif
 
