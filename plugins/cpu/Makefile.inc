@@ -33,6 +33,7 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/launch.c \
 	plugins/cpu/limits.c \
 	plugins/cpu/loops.c \
+	plugins/cpu/moves.c \
 	plugins/cpu/offers.c \
 	plugins/cpu/pace.c \
 	plugins/cpu/pace.h \

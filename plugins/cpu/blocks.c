@@ -17,6 +17,9 @@
 /* For a vector to be loaded and transposed. */
 #define TRANSPOSED_CYCLES 4
 
+/* Rows that are a multiple of this apart share a few sets of the L1 cache. */
+#define CROWDING_BYTES 512
+
 /* Each side is a run of dimensions that every address walks evenly. */
 struct side {
 	struct vitro_dims dims;
@@ -58,6 +61,11 @@ static bool find_blocks(struct blocks *b, const struct vitro_kernel *kernel, int
 				return true;
 	}
 	return false;
+}
+
+static bool has_narrow_vectors(const struct schedule *s)
+{
+	return cpu_vector_bytes(s->target) < CACHE_LINE;
 }
 
 static void unroll_if_small(struct schedule *s)
@@ -102,7 +110,8 @@ static void emit_block(struct schedule *s, const struct blocks *b, int64_t width
 		   b->down.length % s->lanes ?
 			   vitro_emit_text(e, "MIN(first, " N ")", b->down.length - height) :
 			   "first");
-	if (b->across.length % s->lanes == 0 || b->down.length % s->lanes == 0)
+	if (!has_narrow_vectors(s) &&
+	    (b->across.length % s->lanes == 0 || b->down.length % s->lanes == 0))
 		vitro_emit(e, "band = band + 1 < bands ? band + 1 : 0;");
 	schedule_note(s, VITRO_ROLE_OUTER, "unit", { b->rest, "rest", "rest + 1" },
 		      { b->down.dims, "first", vitro_emit_text(e, "top + " N, height) },
@@ -196,13 +205,58 @@ static double count_cycles(const struct schedule *s, const struct blocks *b)
 }
 
 /*
- * Blocks go along a tile's diagonals. Along a row or a column, a stride that is a
+ * Blocks of whole lines go along a tile's diagonals. Along a row or a column, a stride that is a
  * power of two would put all the lines of one side into the same few cache sets.
  * Where both sides are ragged, they go along rows, as neighbours then share lines.
  */
+static void emit_diagonals(struct schedule *s, const struct blocks *b)
+{
+	int64_t width;
+
+	vitro_emit(s->e, "for (int diagonal = 0; diagonal < bands; diagonal++) {");
+	vitro_emit(s->e, "i64 i = left, band = diagonal;");
+	for_each_width(width, s, b->across.length)
+		emit_block(s, b, width);
+	vitro_emit(s->e, "}");
+}
+
+static bool crowds_cache_sets(const struct vitro_kernel *kernel, const struct blocks *b)
+{
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++) {
+		int64_t stride =
+			i->at.stride[i->kind == VITRO_INSN_STORE ? b->down.last : b->across.last];
+
+		if ((i->kind == VITRO_INSN_STORE || crosses(kernel, i, b->down.last)) &&
+		    stride * vitro_dtype_size(i->dtype) % CROWDING_BYTES == 0)
+			return true;
+	}
+	return false;
+}
+
+/* There, smaller blocks go in squares, which use up their lines on both sides. Elsewhere, along rows. */
+static void emit_squares(struct schedule *s, const struct blocks *b)
+{
+	const struct vitro_kernel *kernel = s->kernel;
+	int64_t side = 1, width;
+
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++)
+		if (crosses(kernel, i, b->down.last))
+			side = vitro_max(side,
+					 CACHE_LINE / (s->lanes * vitro_dtype_size(i->dtype)));
+	vitro_emit(s->e, "for (i64 upper = 0, right = past; upper < bands; upper += " N ")", side);
+	vitro_emit(s->e, "for (i64 corner = left; corner < right; corner += " N ")",
+		   side * s->lanes);
+	vitro_emit(s->e, "for (i64 band = upper; band < MIN(upper + " N ", bands); band++) {",
+		   side);
+	vitro_emit(s->e, "i64 i = corner, past = MIN(corner + " N ", right);", side * s->lanes);
+	for_each_width(width, s, b->across.length)
+		emit_block(s, b, width);
+	vitro_emit(s->e, "}");
+}
+
 static int lower_blocks(const struct vitro_kernel *kernel, struct vitro_code *code)
 {
-	int64_t units, width;
+	int64_t units;
 	struct schedule s;
 	struct blocks b = { 0 };
 
@@ -216,11 +270,10 @@ static int lower_blocks(const struct vitro_kernel *kernel, struct vitro_code *co
 	s.e->streams = s.target->l3_size && b.across.length % s.lanes == 0 &&
 		       schedule_footprint(code->plan, kernel) >= s.target->l3_size / 4 * 3;
 	units = open_tile(&s, &b);
-	vitro_emit(s.e, "for (int diagonal = 0; diagonal < bands; diagonal++) {");
-	vitro_emit(s.e, "i64 i = left, band = diagonal;");
-	for_each_width(width, &s, b.across.length)
-		emit_block(&s, &b, width);
-	vitro_emit(s.e, "}");
+	if (has_narrow_vectors(&s) && crowds_cache_sets(kernel, &b))
+		emit_squares(&s, &b);
+	else
+		emit_diagonals(&s, &b);
 	if (s.e->streams)
 		vitro_emit(s.e, "END_STREAMS;");
 	return schedule_end(&s, units, count_cycles(&s, &b));

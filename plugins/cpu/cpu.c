@@ -127,7 +127,7 @@ static int cpu_init(struct vitro_plugin *plugin)
 	static const struct vitro_lowering_ops *const lowerings[] = {
 		&cpu_blocks,	&cpu_columns, &cpu_rows,     &cpu_product, &cpu_pairs, &cpu_ranks,
 		&cpu_depthwise, &cpu_slide,   &cpu_winograd, &cpu_scan,	   &cpu_sort,  &cpu_scatter,
-		&cpu_point,	&cpu_serial,  &cpu_custom,   &cpu_relay,
+		&cpu_point,	&cpu_serial,  &cpu_custom,   &cpu_relay,   &cpu_moves,
 	};
 	int status = vitro_register_backend(plugin, &backend);
 

@@ -6,8 +6,9 @@
 /* A fold up to this size is unrolled, so guards become invariants, and sums stay in registers. */
 #define UNROLL_LIMIT 9
 
-/* So is a longer reduction, for as long as it comes to no more instructions than this. */
-#define UNROLLED_INSNS 128
+/* So is a longer reduction, for as long as it comes to no more than these. */
+#define UNROLLED_POINTS 32
+#define UNROLLED_INSNS 256
 
 /* A long fold sweeps a strip of columns at once, whose sums take up to this much of the L1 cache. */
 #define LONG_REDUCTION 64
@@ -64,13 +65,25 @@ static const char *sum_for(struct columns *c, int index, const char *r)
 			       c->strip ? "[(u64)(i - head) / LANES]" : "[0]");
 }
 
+/* The instructions of a point in all phases, but for those that a compiler drops or lifts. */
+static int count_steps(const struct vitro_kernel *kernel)
+{
+	int steps = 0;
+
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++)
+		steps += i->kind == VITRO_INSN_FOLD ||
+			 (i->inner && i->kind != VITRO_INSN_LITERAL && i->kind != VITRO_INSN_INDEX);
+	return steps;
+}
+
 static void unroll_if_short(struct schedule *s)
 {
 	const struct vitro_kernel *kernel = s->kernel;
 	int64_t folded = vitro_kernel_folded(kernel);
 
 	if (folded <= UNROLL_LIMIT ||
-	    (kernel->form == VITRO_FORM_REDUCE && folded * kernel->n_insns <= UNROLLED_INSNS))
+	    (kernel->form == VITRO_FORM_REDUCE && folded <= UNROLLED_POINTS &&
+	     folded * count_steps(kernel) <= UNROLLED_INSNS))
 		vitro_emit(s->e, "#pragma GCC unroll 64");
 }
 

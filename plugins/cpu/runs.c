@@ -4,7 +4,7 @@
 
 #include "columns.h"
 
-/* A unit that goes down its runs has so many, and they must stay in the caches until it ends. */
+/* A unit that goes down its runs has at least so many, and they must stay in the caches until it ends. */
 #define DOWNWARD_RUNS 16
 #define DOWNWARD_RUN_BYTES 4096
 
@@ -111,8 +111,8 @@ int64_t columns_emit_short_runs(struct columns *c, int first, double cycles)
 	int64_t n_runs = vitro_dims_extent(kernel, &runs);
 	int64_t wrapped = count_wrapped(c, first - 1, n_runs);
 	bool downward = wrapped == 1 && columns_share_indices(c, first - 1);
-	int64_t segment =
-		downward ? DOWNWARD_RUNS : wrapped * (int64_t)(1 + SEGMENT_CYCLES / (1 + cycles));
+	int64_t segment = vitro_max(wrapped * (int64_t)(1 + SEGMENT_CYCLES / (1 + cycles)),
+				    downward * DOWNWARD_RUNS);
 	int64_t segments = vitro_div_up(n_runs, segment);
 
 	vitro_emit(s->e, "i64 row = unit / " N ", run = unit %% " N " * " N ";", segments, segments,

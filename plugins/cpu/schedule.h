@@ -19,6 +19,7 @@ extern const struct vitro_lowering_ops cpu_blocks;
 extern const struct vitro_lowering_ops cpu_columns;
 extern const struct vitro_lowering_ops cpu_custom;
 extern const struct vitro_lowering_ops cpu_depthwise;
+extern const struct vitro_lowering_ops cpu_moves;
 extern const struct vitro_lowering_ops cpu_pairs;
 extern const struct vitro_lowering_ops cpu_point;
 extern const struct vitro_lowering_ops cpu_ranks;

@@ -87,7 +87,7 @@ static const char *load_by_lane(struct vitro_emitter *e, const struct vitro_insn
 			       e->live_lanes, vitro_emit_read(e, load->arg, at));
 }
 
-const char *emit_load_stored(struct vitro_emitter *e, const struct vitro_insn *load)
+static const char *even_load(struct vitro_emitter *e, const struct vitro_insn *load)
 {
 	const char *type = vitro_storage_type(load->dtype);
 	const char *at = vitro_emit_affine(e, &load->at), *stored;
@@ -112,12 +112,7 @@ const char *emit_load_stored(struct vitro_emitter *e, const struct vitro_insn *l
 					 lane_offsets(e, &load->at, "i64x"), e->live_lanes);
 	else
 		stored = load_by_lane(e, load);
-	return stored;
-}
-
-static const char *even_load(struct vitro_emitter *e, const struct vitro_insn *load)
-{
-	return vitro_emit_from_storage(e, load->dtype, emit_load_stored(e, load));
+	return vitro_emit_from_storage(e, load->dtype, stored);
 }
 
 /* One more than the greatest offset of a lane of a gather. It is huge where one is negative. */

@@ -42,26 +42,18 @@ static const char *unrounded(struct vitro_emitter *e, const struct vitro_insn *m
 	return NULL;
 }
 
-/* Such a row need not be widened, only to be narrowed again. */
-static bool is_row_of_halves(const struct vitro_emitter *e, const struct vitro_insn *made)
-{
-	return made->kind == VITRO_INSN_LOAD && vitro_dtype_widened(made->dtype) != made->dtype &&
-	       !made->n_guards && !e->worker && lane_stride(e, &made->at) == 1 &&
-	       is_even(e, &made->at) && (made->operands[1] < 0 || e->uniform[made->operands[1]]);
-}
-
 static const char *stored_value(struct vitro_emitter *e, const struct vitro_insn *store)
 {
 	const struct vitro_insn *made = e->dialect->lanes ? source_of(e, store) : NULL;
+	enum vitro_dtype dtype = e->kernel->args[store->arg].dtype;
 	const char *value;
 
-	if (made && is_row_of_halves(e, made)) {
-		value = emit_load_stored(e, made);
-		return store->canonical ? vitro_emit_text(e, "canonical_%sx(%s)",
-							  vitro_dtype_name(store->dtype), value) :
-					  value;
-	}
 	value = (made ? unrounded(e, made) : NULL) ?: vitro_emit_name(e, store->operands[0]);
+
+	/* A lowering may have taken 16-bit floats as their bits. */
+	if (store->canonical && store->dtype != dtype)
+		return vitro_emit_text(e, "canonical_%s%s(%s)", vitro_dtype_name(dtype),
+				       emit_suffix(e), value);
 	if (store->canonical)
 		value = vitro_emit_text(e, "canonical_%s(%s)", vitro_emit_type(e, store->dtype),
 					value);

@@ -20,9 +20,6 @@ void emit_flag(struct vitro_emitter *e, int index);
 /* emit-load.c */
 const char *emit_load(struct vitro_emitter *e, int index);
 
-/* A load whose lanes are all inside, and share any offset: in the type that memory has. */
-const char *emit_load_stored(struct vitro_emitter *e, const struct vitro_insn *load);
-
 /* The vector of indices that @offset checks, as an lvalue for @user. */
 const char *emit_indices(struct vitro_emitter *e, const struct vitro_insn *offset,
 			 const struct vitro_insn *user);

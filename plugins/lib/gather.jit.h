@@ -117,7 +117,7 @@
 	({                                                                  \
 		const T *from = address;                                    \
 		i32x at = offsets;                                          \
-		bits == 32 && range <= 4 * LANES ?                          \
+		bits == 32 && range <= (n) / 2 * LANES ?                    \
 			FROM_TABLE(FROM_ONE, 1, T, bits, from, range, at) : \
 		possible ? direct :                                         \
 			   PICK(T, from, at, n);                            \

@@ -4,7 +4,7 @@
  * others, which load as zero. LOAD_n and STORE_n are for lanes of n bits.
  */
 
-#define UNALIGNED(T, p) (*(const struct __attribute__((packed, may_alias)) { T it; } *)(p)).it
+#define UNALIGNED(T, p) (*(struct __attribute__((packed, may_alias)) { T it; } *)(p)).it
 
 /* Up to eight bytes, from two loads that may overlap. */
 INLINE u64 load_word(const u8 *p, int bytes)
@@ -35,7 +35,35 @@ INLINE u64 load_word(const u8 *p, int bytes)
 			__builtin_memcpy((T *)&got.some + (low), first, bytes);  \
 		got.some;                                                        \
 	})
-#define STORE_SOME(T, p, v, n) __builtin_memcpy(p, &v, (n) * sizeof(T))
+
+INLINE void store_word(u8 *p, u64 word, int bytes)
+{
+	if (bytes >= 8) {
+		UNALIGNED(u64, p) = word;
+		return;
+	}
+	if (bytes > 0 && bytes & 4)
+		UNALIGNED(u32, p) = word, p += 4, word >>= 32;
+	if (bytes > 0 && bytes & 2)
+		UNALIGNED(u16, p) = word, p += 2, word >>= 16;
+	if (bytes > 0 && bytes & 1)
+		*p = word;
+}
+
+/* So does a copy from memory of a few bytes of a vector that was only just stored. */
+#define STORE_SOME(T, p, v, n)                                                                 \
+	if (__builtin_constant_p(n) && sizeof(T##x) >= 8) {                                    \
+		typedef u64 words                                                              \
+			__attribute__((vector_size(sizeof(T##x) < 8 ? 8 : sizeof(T##x))));     \
+		const words all = (union {                                                     \
+					  T##x lanes;                                          \
+					  words all;                                           \
+				  }){ v }                                                      \
+					  .all;                                                \
+		_Pragma("GCC unroll 8") for (int w = 0; w < sizeof(words) / 8; w++)            \
+			store_word((u8 *)(p) + 8 * w, all[w], (int)((n) * sizeof(T)) - 8 * w); \
+	} else                                                                                 \
+		__builtin_memcpy(p, &v, (n) * sizeof(T))
 
 #ifdef __AVX512BW__
 #define LOAD_MASKED(V, bits, p, mask)                                           \

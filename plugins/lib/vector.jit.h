@@ -383,14 +383,23 @@ INLINE f32x canonical_f32x(f32x x)
 #endif
 }
 
-/* These two take the bits, as memory has them. */
+/* These take the bits, as memory has them. */
 INLINE u16x canonical_halves(u16x h, i16 infinity, u16 nan)
 {
-	return BLEND(u16x, (i16x)(h & 0x7fff) > infinity, splat_u16x(nan), h);
+	i16x is_nan = (i16x)(h & 0x7fff) > infinity;
+
+#if WIDE_LANES == 4 && LANES == 8
+	__asm__("vpblendvb %2, %1, %0, %0" : "+x"(h) : "x"(splat_u16x(nan)), "x"(is_nan));
+	return h;
+#else
+	return BLEND(u16x, is_nan, splat_u16x(nan), h);
+#endif
 }
 
 #define canonical_f16x(h) canonical_halves(h, 0x7c00, 0x7e00)
 #define canonical_bf16x(h) canonical_halves(h, 0x7f80, 0x7fc0)
+#define canonical_f16(h) canonical_f16x(splat_u16x(h))[0]
+#define canonical_bf16(h) canonical_bf16x(splat_u16x(h))[0]
 
 INLINE f64x canonical_f64x(f64x x)
 {
