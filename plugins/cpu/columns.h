@@ -13,7 +13,7 @@ struct columns {
 	int lane_dim;
 	int64_t length;
 	int64_t strip; /* its vectors, or 0 where each vector is folded on its own */
-	int64_t streams; /* the rows that it reads at once, or 0 if it is too narrow for that */
+	int64_t streams; /* the rows that it reads at once, in a reduction */
 };
 
 /* From "i" up to "past". */

@@ -18,8 +18,10 @@
 #define NARROW_VECTORS 3
 #define NARROW_AREA 4096
 
-/* A strip of so many vectors reads several rows at once, which keeps more requests in flight. */
+/* A strip reads several rows at once, which keeps more requests in flight. */
 #define STREAMS 4
+
+/* With fewer vectors, it is narrow. */
 #define STREAM_VECTORS 8
 
 /* Where a partial sum has no more rows than this, it takes them all at once. */
@@ -260,17 +262,34 @@ static void emit_several_steps(struct columns *c)
 }
 
 /* The points of one partial sum come together, which leaves the others out of the cache. */
-static int open_stream_loops(struct columns *c)
+static void open_streams_by_sum(struct columns *c, int64_t sums)
 {
 	struct schedule *s = &c->s;
-	int64_t sums = most_sums(c);
-	struct vitro_dims dims = schedule_folded_dims(s->kernel);
 
 	vitro_emit(s->e, "for (i64 lead = start; lead < start + " N "; lead++)", sums);
 	vitro_emit(s->e, "for (i64 first = lead; first == lead || first < stop; first += " N ") {",
 		   c->streams * sums);
 	vitro_emit(s->e, "const i64 leap = first + " N " < stop ? " N " : lead + 1 - first;",
 		   c->streams * sums, c->streams * sums);
+}
+
+/* Short rows share their lines, so the sums take turns. */
+static void open_streams_by_turns(struct columns *c, int64_t sums)
+{
+	vitro_emit(c->s.e, "for (i64 lead = start, leap = " N "; lead < stop; lead += leap)",
+		   c->streams * sums);
+	vitro_emit(c->s.e, "for (i64 first = lead; first < lead + " N "; first++) {", sums);
+}
+
+static int open_stream_loops(struct columns *c)
+{
+	struct schedule *s = &c->s;
+	struct vitro_dims dims = schedule_folded_dims(s->kernel);
+
+	if (c->strip < STREAM_VECTORS)
+		open_streams_by_turns(c, most_sums(c));
+	else
+		open_streams_by_sum(c, most_sums(c));
 	vitro_emit_bind(s->e, &dims, "r");
 	return 1;
 }
@@ -325,7 +344,7 @@ void columns_choose_strip(struct columns *c, int64_t rows)
 	if (rows < 2 * c->s.target->cores)
 		strips = vitro_round_up(strips, c->s.target->cores);
 	c->strip = vitro_div_up(vectors, strips);
-	if (kernel->form != VITRO_FORM_REDUCE || c->strip < STREAM_VECTORS)
+	if (kernel->form != VITRO_FORM_REDUCE)
 		return;
 	c->streams = vitro_div_up(vitro_kernel_folded(kernel), most_sums(c));
 	if (c->streams > STREAM_LIMIT)
