@@ -53,6 +53,7 @@ struct vitro_emitter {
 	int row_dim;
 
 	bool streams; /* whole vectors are stored with STREAM() */
+	bool lanes_inside; /* no guard that differs from lane to lane can fail */
 	const char *worker; /* where accesses are checked: who makes them */
 	bool *uniform; /* by instruction: it has one value in all lanes */
 	bool declared; /* the lowering has declared every value, so a definition only assigns */

@@ -38,6 +38,7 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/pace.c \
 	plugins/cpu/pace.h \
 	plugins/cpu/pairs.c \
+	plugins/cpu/panel-copy.c \
 	plugins/cpu/panels.c \
 	plugins/cpu/pool.c \
 	plugins/cpu/pool.h \

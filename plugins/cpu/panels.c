@@ -14,12 +14,6 @@
 /* Elements this far apart are still shuffled out of whole vectors. */
 #define NEAR_COLUMNS 4
 
-/* A panel's rows lie too far apart for the processor to fetch them unasked. */
-#define ROWS_AHEAD 8
-
-/* The longest row of a window whose copying is unrolled. */
-#define UNROLLED_WINDOW 7
-
 int product_right_arg(const struct product *p)
 {
 	return p->kernel->insns[vitro_kernel_fold(p->kernel)->operands[1]].arg;
@@ -168,59 +162,6 @@ int product_place(struct product *p, struct vitro_code *code)
 	return product_pack(p, code);
 }
 
-/* Opens a loop of "k" over the folded points. A row of a window is unrolled, which settles its guards. */
-static void open_points(struct schedule *s, const struct product *p)
-{
-	int end = s->kernel->n_dims;
-	int cut = end - (p->is.right->n_guards && s->kernel->size[end - 1] <= UNROLLED_WINDOW);
-	struct vitro_dims lines = vitro_dims_range(s->kernel->n_parallel, cut);
-	struct vitro_dims along = vitro_dims_range(cut, end);
-	int64_t width = vitro_dims_extent(s->kernel, &along);
-
-	vitro_emit(s->e, "for (i64 line = 0; line < " N "; line++)", p->is.depth / width);
-	vitro_emit(s->e, "#pragma GCC unroll 8");
-	vitro_emit(s->e, "for (i64 point = 0; point < " N "; point++) {", width);
-	vitro_emit(s->e, "const i64 k = line * " N " + point;", width);
-	vitro_emit_bind(s->e, &lines, "line");
-	vitro_emit_bind(s->e, &along, "point");
-}
-
-/* Copy the panel that @panel names to @to, with zeros to fill. */
-static void emit_copy(struct schedule *s, const struct product *p, const char *panel,
-		      const char *to)
-{
-	const struct vitro_insn *right = p->is.right;
-	struct vitro_emitter *e = s->e;
-	const char *type = vitro_emit_type(e, p->tile.dtype);
-	int64_t columns = p->tile.columns, count = p->is.n_columns, width;
-	int load = right - p->kernel->insns;
-
-	open_points(s, p);
-	vitro_emit(e, "%s *copy = (%s *)(%s + k * " N ");", type, type, to, columns);
-	vitro_emit(e, "i64 corner = %s * " N ", i = corner, past = i + " N ";", panel, columns,
-		   columns);
-	vitro_emit_bind(e, &p->is.columns, "i");
-	if (count % columns) {
-		vitro_emit(e, "past = MIN(past, " N ");", count);
-		vitro_emit(e, "for (int j = " N "; j < " N " && past - corner < " N "; j++)",
-			   vitro_div_up(count % columns, s->lanes), columns / s->lanes, columns);
-		vitro_emit(e, "\tcopy[j] = (%s){ 0 };", type);
-	}
-	if (p->panels > 1 && s->kernel->n_dims == s->kernel->n_parallel + 1)
-		vitro_emit(e, "PREFETCH(%s + " N ", " N ", 0);",
-			   vitro_emit_address(e, right->arg, vitro_emit_affine(e, &right->at)),
-			   ROWS_AHEAD * row_stride(p), columns * vitro_dtype_size(right->dtype));
-	for_each_width(width, s, count) {
-		schedule_lanes(s, s->kernel->n_parallel - 1, width);
-		if (right->operands[0] >= 0)
-			vitro_emit_insn(e, right->operands[0]);
-		vitro_emit_insn(e, load);
-		vitro_emit(e, "*copy++ = %s;", vitro_emit_name(e, load));
-	}
-	e->n_counters -= 3;
-	vitro_emit(e, "}");
-}
-
 static void emit_all_panels(struct schedule *s, const struct product *p)
 {
 	const char *type = vitro_dtype_name(p->tile.dtype);
@@ -230,7 +171,7 @@ static void emit_all_panels(struct schedule *s, const struct product *p)
 	vitro_emit(s->e,
 		   "for (i64 each = 0; each < " N " && frame->scratch_holds != batch; each++)",
 		   p->panels);
-	emit_copy(s, p, "each", vitro_emit_text(s->e, "packed + each * " N, size));
+	product_copy_panel(s, p, "each", vitro_emit_text(s->e, "packed + each * " N, size));
 	vitro_emit(s->e, "frame->scratch_holds = batch;");
 	vitro_emit(s->e, "const %s *right = packed + panel * " N ";", type, size);
 }
@@ -239,7 +180,7 @@ static void emit_one_panel(struct schedule *s, const struct product *p)
 {
 	schedule_scratch(s, vitro_dtype_name(p->tile.dtype), "right", panel_bytes(p));
 	vitro_emit(s->e, "if (frame->scratch_holds != unit / " N ")", p->blocks);
-	emit_copy(s, p, "panel", "right");
+	product_copy_panel(s, p, "panel", "right");
 	vitro_emit(s->e, "frame->scratch_holds = unit / " N ";", p->blocks);
 }
 

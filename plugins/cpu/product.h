@@ -72,6 +72,10 @@ int product_right_arg(const struct product *p);
 /* A last panel that is read in place ends with the operand, and so starts this many columns early. */
 const char *product_overlap(struct schedule *s, const struct product *p);
 
+/* panel-copy.c: a worker's copy of the panel that @panel names, at @to. */
+void product_copy_panel(struct schedule *s, const struct product *p, const char *panel,
+			const char *to);
+
 /* For product_begin(): declares "right", at the start of the panel. */
 void product_emit_panel(struct schedule *s, const struct product *p);
 

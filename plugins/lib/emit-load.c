@@ -249,7 +249,7 @@ const char *emit_load(struct vitro_emitter *e, int index)
 		return indexed_load(e, load);
 	if (!load->n_guards)
 		return even_load(e, load);
-	if (!guards_are_uniform(e, load))
+	if (!e->lanes_inside && !guards_are_uniform(e, load))
 		return edge_load(e, load);
 	return vitro_emit_text(e, "%s ? %s : %s", vitro_emit_inside(e, load), even_load(e, load),
 			       vitro_emit_name(e, load->operands[0]));

@@ -16,6 +16,7 @@ backend_test_ldadd = tests/backend/libprogram.la $(test_ldadd)
 backend_tests = \
 	tests/backend/bytes \
 	tests/backend/cancel \
+	tests/backend/drawn \
 	tests/backend/faults \
 	tests/backend/numbers \
 	tests/backend/ordered \
@@ -24,6 +25,7 @@ backend_tests = \
 	tests/backend/shapes
 tests_backend_bytes_LDADD = $(backend_test_ldadd)
 tests_backend_cancel_LDADD = $(test_ldadd)
+tests_backend_drawn_LDADD = $(backend_test_ldadd)
 tests_backend_faults_LDADD = $(backend_test_ldadd)
 tests_backend_numbers_LDADD = $(backend_test_ldadd)
 tests_backend_shapes_LDADD = $(backend_test_ldadd)

@@ -139,6 +139,13 @@ static void build_moves(struct program *p)
 	x = vitro_raw_reshape(x, 2, (int64_t[]){ 2, 10001 });
 	output(p, vitro_raw_take(x, named(vitro_convert(rows, VITRO_I64)), 0));
 	output(p, vitro_slice(x, (int64_t[]){ 0, 3 }, (int64_t[]){ 2, 9990 }, (int64_t[]){ 1, 1 }));
+	x = vitro_raw_reshape(x, 2, (int64_t[]){ 146, 137 });
+	output(p, vitro_raw_transpose(x, (int[]){ 1, 0 }));
+	output(p,
+	       vitro_raw_pad(x, vitro_literal(x, -1.5), (int64_t[]){ 1, 2 }, (int64_t[]){ 0, 3 }));
+	output(p, vitro_concat((vitro_value[]){ x, x }, 2, 1));
+	output(p, vitro_select(input(p, TYPE(VITRO_BOOL, 146, 137)), x, vitro_literal(x, NAN)));
+	output(p, vitro_slice(x, (int64_t[]){ 0, 0 }, (int64_t[]){ 1, 1 }, (int64_t[]){ 1, 1 }));
 }
 
 static void test_floats_that_are_only_moved(void **state)

@@ -7,6 +7,7 @@ tests=${abs_top_builddir:?}/tests
 # Each variant gets random graphs of its own: suite FIRST_SEED
 suite() {
 	"$tests/backend/bytes"
+	"$tests/backend/drawn"
 	"$tests/backend/numbers"
 	"$tests/backend/shapes"
 	"$tests/backend/random" "$1" 6
