@@ -171,10 +171,13 @@ INLINE f32x log_f32x(f32x x)
 			   p);
 }
 
-/* Beyond these bounds, e^x is 0 or infinite. */
+/*
+ * Beyond these bounds, e^x is 0 or infinite. At the lower one, the two halves of the power
+ * of two are 0 themselves, so a masked softmax does not wait for products to underflow.
+ */
 INLINE f32x exp_range_f32x(f32x x)
 {
-	return lesser_f32x(splat_f32x(89), greater_f32x(splat_f32x(-104), x));
+	return lesser_f32x(splat_f32x(89), greater_f32x(splat_f32x(-176), x));
 }
 
 INLINE f32x less_ln2s_f32x(f32x x, f32x n)
