@@ -245,7 +245,7 @@ static int load_unit(struct build *b, const struct unit *unit, struct cpu_binary
 
 static int build_units(struct build *b, struct cpu_binary *binary)
 {
-	int status = cpu_compiler_find(&b->compiler, b->device->plugin, b->device->target.isa);
+	int status = cpu_compiler_find(&b->compiler, b->device->plugin, &b->device->target);
 
 	if (status)
 		goto clear_compiler;

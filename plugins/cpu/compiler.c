@@ -91,7 +91,9 @@ static void fill_argv(const struct cpu_compiler *compiler, const char **argv, co
 {
 	int count = append(argv, 0, (const char *[]){ compiler->path, NULL });
 
-	count = append(argv, append(argv, count, flags), compiler->isa->flags);
+	count = append(argv, append(argv, count, flags), compiler->target->isa->flags);
+	if (compiler->target->has_prefetchw)
+		count = append(argv, count, (const char *[]){ "-mprfchw", NULL });
 	count = append(argv, count, custom ? custom_flags : generated_flags);
 	if (compiler->debug)
 		count = append(argv, count, debug_flags);
@@ -101,15 +103,16 @@ static void fill_argv(const struct cpu_compiler *compiler, const char **argv, co
 }
 
 int cpu_compiler_find(struct cpu_compiler *compiler, struct vitro_plugin *plugin,
-		      const struct cpu_isa *isa)
+		      const struct cpu_target *target)
 {
 	const char *name = vitro_param_string(plugin, "cc"), *argv[ARGV_LIMIT];
 	struct stat status = { 0 };
 	size_t size;
 	FILE *identity;
 
-	*compiler = (struct cpu_compiler){ vitro_plugin_context(plugin), isa, search(name, &status),
-					   vitro_param_bool(plugin, "vitro.debug") };
+	*compiler =
+		(struct cpu_compiler){ vitro_plugin_context(plugin), target, search(name, &status),
+				       vitro_param_bool(plugin, "vitro.debug") };
 	if (!compiler->path)
 		return vitro_fail(
 			compiler->ctx, VITRO_ESYSTEM,

@@ -9,7 +9,7 @@
 
 struct cpu_compiler {
 	struct vitro_context *ctx;
-	const struct cpu_isa *isa;
+	const struct cpu_target *target;
 	char *path;
 	bool debug;
 	char *identity; /* changes with the compiler, or its flags */
@@ -22,7 +22,7 @@ struct cpu_compilation {
 };
 
 int cpu_compiler_find(struct cpu_compiler *compiler, struct vitro_plugin *plugin,
-		      const struct cpu_isa *isa);
+		      const struct cpu_target *target);
 void cpu_compiler_clear(struct cpu_compiler *compiler);
 
 /* Start to make the shared object @output. Each start that succeeds needs its finish. */

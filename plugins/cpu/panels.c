@@ -8,6 +8,10 @@
 /* A panel this small stays in the caches however far apart its rows lie. */
 #define UNPACKED_BYTES (32 << 10)
 
+/* Rows a multiple of this apart share four sets of the L1 cache, which slows a narrow tile. */
+#define CROWDING_BYTES 1024
+#define MANY_TILES 32
+
 /* What is this many times the L2 cache's size still comes from the next cache. */
 #define NEAR_L2S 6
 
@@ -51,11 +55,14 @@ static int64_t panel_bytes(const struct product *p)
 }
 
 /* Ragged rows split lines, so only what is read once or twice is then left where it lies. */
-static bool suits_its_place(const struct product *p, int64_t room)
+static bool suits_its_place(const struct product *p, const struct cpu_target *target, int64_t room)
 {
 	int64_t bytes = p->is.depth * row_stride(p) * vitro_dtype_size(p->tile.dtype);
 
 	if (!product_has_plain_matrix(p->kernel, &p->is) || p->is.n_columns < p->tile.columns)
+		return false;
+	if (cpu_vector_bytes(target) < CACHE_LINE && p->tiles >= MANY_TILES &&
+	    bytes / p->is.depth % CROWDING_BYTES == 0)
 		return false;
 	return p->tiles <= 2 || (p->is.n_columns % p->tile.columns == 0 &&
 				 (panel_bytes(p) <= UNPACKED_BYTES || bytes <= room));
@@ -69,7 +76,7 @@ static enum right_place choose_place(const struct product *p, const struct vitro
 
 	if (!suits_workers(p))
 		return RIGHT_PACKED;
-	if (suits_its_place(p, room))
+	if (suits_its_place(p, target, room))
 		return RIGHT_IN_PLACE;
 	if (p->panels * panel_bytes(p) <= room &&
 	    p->is.n_batches * p->is.n_rows >= ROWS_PER_CORE * target->cores)

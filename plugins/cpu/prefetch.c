@@ -31,6 +31,11 @@ void prefetch_along(struct schedule *s, const struct vitro_insn *access, int dim
 		vitro_emit(s->e, "__builtin_prefetch(%s);", address_ahead(s, access, ahead));
 }
 
+void prefetch_to_write(struct schedule *s, const struct vitro_insn *store, int64_t ahead)
+{
+	vitro_emit(s->e, "__builtin_prefetch(%s, 1);", address_ahead(s, store, ahead));
+}
+
 /* A walk from memory by masked loads and stores alone takes up to three times as long. */
 void prefetch_short_rows(struct schedule *s, int dim, int64_t rows)
 {

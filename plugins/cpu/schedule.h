@@ -141,6 +141,9 @@ bool prefetch_pays(const struct schedule *s);
 /* If @access is contiguous in @dim, ask for the line that is so many elements @ahead of it. */
 void prefetch_along(struct schedule *s, const struct vitro_insn *access, int dim, int64_t ahead);
 
+/* Take the line that is so many elements @ahead of @store, from any core that has it. */
+void prefetch_to_write(struct schedule *s, const struct vitro_insn *store, int64_t ahead);
+
 /* At the start of so many @rows along @dim: where it pays and they are short, ask for later ones. */
 void prefetch_short_rows(struct schedule *s, int dim, int64_t rows);
 

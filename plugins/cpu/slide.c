@@ -117,6 +117,19 @@ static void prefetch_next_band(struct slide *d, const struct vitro_insn *access)
 			       vitro_div_up(count_rows(d), d->bands) * access->at.stride[d->down]);
 }
 
+/* Another core may hold the lines of the next column's results, and is slow to give them up. */
+static void prefetch_for_epilogue(struct slide *d)
+{
+	const struct vitro_kernel *kernel = d->s.kernel;
+
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++) {
+		if (!i->inner && i->at.stride[d->down])
+			prefetch_next_band(d, i);
+		if (i->kind == VITRO_INSN_STORE && d->across.count)
+			prefetch_to_write(&d->s, i, i->at.stride[kernel->n_parallel - 2]);
+	}
+}
+
 /* The output that is "ahead" rows below "y" has each line so many steps higher in its window. */
 static void add_lines(struct slide *d, int64_t first, int64_t end)
 {
@@ -170,9 +183,7 @@ static void emit_slide(struct slide *d)
 
 	open_band(d);
 	add_lines(d, d->height - d->step, d->height);
-	for (int i = 0; i < s->kernel->n_insns; i++)
-		if (!s->kernel->insns[i].inner && s->kernel->insns[i].at.stride[d->down])
-			prefetch_next_band(d, &s->kernel->insns[i]);
+	prefetch_for_epilogue(d);
 	schedule_epilogue(s, "sums[0]");
 	open_unrolled(d, "ahead", 1, d->sums);
 	vitro_emit(s->e, "sums[ahead - 1] = sums[ahead];");

@@ -5,6 +5,9 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 #include "target.h"
 
@@ -17,8 +20,7 @@ static const struct cpu_isa isas[] = {
 	{ "avx512",
 	  16,
 	  32,
-	  { "-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq", "-mfma", "-mf16c",
-	    "-mprfchw" } },
+	  { "-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq", "-mfma", "-mf16c" } },
 	{ "avx2", 8, 16, { "-mavx2", "-mfma", "-mf16c" } },
 	{ "sse2", 4, 16, { "-msse2" } },
 #elif defined(__aarch64__)
@@ -39,6 +41,15 @@ static const struct cpu_isa *widest_isa(void)
 #endif
 	return &isas[0];
 }
+
+#if defined(__x86_64__)
+static bool has_prefetchw(void)
+{
+	unsigned int a, b, c, d;
+
+	return __get_cpuid(0x80000001, &a, &b, &c, &d) && c & bit_PRFCHW;
+}
+#endif
 
 static int choose_isa(struct vitro_plugin *plugin, struct cpu_target *target)
 {
@@ -145,6 +156,7 @@ int cpu_target_find(struct vitro_plugin *plugin, struct cpu_target *target)
 	target->has_adders &= target->isa->registers >= 32;
 	target->always_pairs = vitro_param_bool(plugin, "always_pair");
 #if defined(__x86_64__)
+	target->has_prefetchw = has_prefetchw();
 	target->has_vnni = target->isa == isas && __builtin_cpu_supports("avx512vnni");
 #endif
 	return 0;

@@ -11,13 +11,14 @@ struct cpu_isa {
 	const char *name;
 	int lanes; /* f32s in a register */
 	int registers;
-	const char *flags[8]; /* for the compiler; ends with NULL */
+	const char *flags[7]; /* for the compiler; ends with NULL */
 };
 
 struct cpu_target {
 	const struct cpu_isa *isa;
 	bool has_vnni; /* in the vectors of that set */
 	bool has_adders; /* that work while the multipliers do, with registers to feed both */
+	bool has_prefetchw; /* which takes a line from another core before a store needs it */
 	bool always_pairs;
 	int cores; /* that this process may use */
 	size_t l2_size;
