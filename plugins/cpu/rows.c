@@ -17,7 +17,7 @@
 /* A long sum of floats has a cache line of partial sums, in however many vectors that takes. */
 #define LONG_SUM 128
 
-/* From so many vectors on, a row is worth the time that an unrolled loop takes to compile. */
+/* From so many vectors on, several phases are worth the time that unrolled loops take to compile. */
 #define LONG_VECTORS 64
 
 /* Rows of more vectors than this are prefetched vector by vector, and so far ahead. */
@@ -162,7 +162,8 @@ static void emit_vector(struct rows *r, int phase, int64_t width, bool starts_li
 /* With vectors narrower than a line, the loop's own steps and its prefetches would show. */
 static bool goes_in_rounds(const struct rows *r)
 {
-	return cpu_vector_bytes(r->s.target) < CACHE_LINE && r->vectors >= LONG_VECTORS &&
+	return cpu_vector_bytes(r->s.target) < CACHE_LINE &&
+	       r->vectors >= (r->s.kernel->n_phases > 1 ? LONG_VECTORS : 2 * TURNS) &&
 	       !r->s.kernel->n_taps && !r->s.e->worker && !schedule_is_debugged(r->s.kernel);
 }
 

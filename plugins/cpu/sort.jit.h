@@ -2,7 +2,10 @@
 /* A stable sort by i64 keys, which each type's values map to in their own order. */
 
 /* Up to this many keys, comparing every pair in vectors is faster than a pass for each byte. */
-#define FEW_KEYS (32 * WIDE_LANES)
+#define FEW_KEYS (WIDE_LANES >= 4 ? 256 : 64)
+
+/* And up to this many, where the keys are so close together that one or two passes would do. */
+#define FEW_CLOSE_KEYS (32 * WIDE_LANES)
 
 struct ranked {
 	u64 key;
@@ -116,17 +119,20 @@ static struct ranked *sort_by_bytes(const i64 *keys, i64 count, struct ranked *i
 static struct ranked *sort_all(const i64 *keys, i64 count, struct ranked *items)
 {
 	i32x narrow[FEW_KEYS / LANES] __attribute__((aligned(64)));
-	i64x lost = { 0 };
+	i64x lost = { 0 }, spread = { 0 };
 
 	if (count > FEW_KEYS)
 		return sort_by_bytes(keys, count, items);
 	for (int i = 0; i < count; i += LANES) {
-		i64x some = load_i64x(&keys[i], LANES);
+		i64x some = load_i64x(&keys[i], LANES),
+		     real = CONVERT(LANE_NUMBERS < (int)count - i, i64x);
 
 		narrow[i / LANES] = CONVERT(some, i32x);
-		lost |= (some ^ CONVERT(narrow[i / LANES], i64x)) &
-			CONVERT(LANE_NUMBERS < (int)count - i, i64x);
+		lost |= (some ^ CONVERT(narrow[i / LANES], i64x)) & real;
+		spread |= (some - keys[0] + 256) & real;
 	}
+	if (count > FEW_CLOSE_KEYS && !ANY_LANE((spread & -512) != 0, LANES))
+		return sort_by_bytes(keys, count, items);
 	if (ANY_LANE(lost != 0, LANES))
 		sort_by_counting_i64(keys, count, items);
 	else
