@@ -63,11 +63,6 @@ static bool find_blocks(struct blocks *b, const struct vitro_kernel *kernel, int
 	return false;
 }
 
-static bool has_narrow_vectors(const struct schedule *s)
-{
-	return cpu_vector_bytes(s->target) < CACHE_LINE;
-}
-
 static void unroll_if_small(struct schedule *s)
 {
 	if (s->kernel->n_insns <= UNROLL_LIMIT && !s->kernel->n_taps && !s->e->worker)
@@ -110,7 +105,7 @@ static void emit_block(struct schedule *s, const struct blocks *b, int64_t width
 		   b->down.length % s->lanes ?
 			   vitro_emit_text(e, "MIN(first, " N ")", b->down.length - height) :
 			   "first");
-	if (!has_narrow_vectors(s) &&
+	if (!cpu_has_narrow_vectors(s->target) &&
 	    (b->across.length % s->lanes == 0 || b->down.length % s->lanes == 0))
 		vitro_emit(e, "band = band + 1 < bands ? band + 1 : 0;");
 	schedule_note(s, VITRO_ROLE_OUTER, "unit", { b->rest, "rest", "rest + 1" },
@@ -205,9 +200,9 @@ static double count_cycles(const struct schedule *s, const struct blocks *b)
 }
 
 /*
- * Blocks of whole lines go along a tile's diagonals. Along a row or a column, a stride that is a
+ * Blocks go along a tile's diagonals. Along a row or a column, a stride that is a
  * power of two would put all the lines of one side into the same few cache sets.
- * Where both sides are ragged, they go along rows, as neighbours then share lines.
+ * Where neighbours share lines, as narrow or ragged blocks do, they go along rows.
  */
 static void emit_diagonals(struct schedule *s, const struct blocks *b)
 {
@@ -233,7 +228,7 @@ static bool crowds_cache_sets(const struct vitro_kernel *kernel, const struct bl
 	return false;
 }
 
-/* There, smaller blocks go in squares, which use up their lines on both sides. Elsewhere, along rows. */
+/* At such a stride, narrow blocks go in squares, which use up their lines on both sides. */
 static void emit_squares(struct schedule *s, const struct blocks *b)
 {
 	const struct vitro_kernel *kernel = s->kernel;
@@ -270,7 +265,7 @@ static int lower_blocks(const struct vitro_kernel *kernel, struct vitro_code *co
 	s.e->streams = s.target->l3_size && b.across.length % s.lanes == 0 &&
 		       schedule_footprint(code->plan, kernel) >= s.target->l3_size / 4 * 3;
 	units = open_tile(&s, &b);
-	if (has_narrow_vectors(&s) && crowds_cache_sets(kernel, &b))
+	if (cpu_has_narrow_vectors(s.target) && crowds_cache_sets(kernel, &b))
 		emit_squares(&s, &b);
 	else
 		emit_diagonals(&s, &b);

@@ -323,7 +323,7 @@ static int64_t longest_without_strips(const struct columns *c)
 {
 	if (c->s.kernel->form != VITRO_FORM_REDUCE)
 		return UNROLL_LIMIT;
-	return LONG_REDUCTION / (cpu_vector_bytes(c->s.target) < CACHE_LINE ? 2 : 1);
+	return LONG_REDUCTION / (cpu_has_narrow_vectors(c->s.target) ? 2 : 1);
 }
 
 void columns_choose_strip(struct columns *c, int64_t rows)

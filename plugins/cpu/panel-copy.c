@@ -15,8 +15,7 @@ struct copy {
 	struct schedule *s;
 	const struct product *p;
 	struct vitro_dims lines, along; /* the folded dimensions, and those that are unrolled */
-	int64_t low,
-		high; /* the columns between which no window meets the padding at a row's ends */
+	int64_t low, high; /* the inner columns, whose windows meet no padding at a row's ends */
 };
 
 static void find_inner_columns(struct copy *c)
@@ -90,7 +89,7 @@ static void skip_padding(const struct copy *c)
 	vitro_emit(s->e, "}");
 }
 
-/* Panels that start at @corner. In each, the columns are inner where those from @first and from @last are. */
+/* The code for the panels from column @first to column @last. The one in hand starts at @corner. */
 static void copy_lines(const struct copy *c, const char *to, const char *corner, int64_t first,
 		       int64_t last)
 {

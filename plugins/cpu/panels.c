@@ -61,7 +61,7 @@ static bool suits_its_place(const struct product *p, const struct cpu_target *ta
 
 	if (!product_has_plain_matrix(p->kernel, &p->is) || p->is.n_columns < p->tile.columns)
 		return false;
-	if (cpu_vector_bytes(target) < CACHE_LINE && p->tiles >= MANY_TILES &&
+	if (cpu_has_narrow_vectors(target) && p->tiles >= MANY_TILES &&
 	    bytes / p->is.depth % CROWDING_BYTES == 0)
 		return false;
 	return p->tiles <= 2 || (p->is.n_columns % p->tile.columns == 0 &&

@@ -162,7 +162,7 @@ static void emit_vector(struct rows *r, int phase, int64_t width, bool starts_li
 /* With vectors narrower than a line, the loop's own steps and its prefetches would show. */
 static bool goes_in_rounds(const struct rows *r)
 {
-	return cpu_vector_bytes(r->s.target) < CACHE_LINE &&
+	return cpu_has_narrow_vectors(r->s.target) &&
 	       r->vectors >= (r->s.kernel->n_phases > 1 ? LONG_VECTORS : 2 * TURNS) &&
 	       !r->s.kernel->n_taps && !r->s.e->worker && !schedule_is_debugged(r->s.kernel);
 }

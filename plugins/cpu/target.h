@@ -33,4 +33,9 @@ static inline int64_t cpu_vector_bytes(const struct cpu_target *target)
 	return target->isa->lanes * sizeof(float);
 }
 
+static inline bool cpu_has_narrow_vectors(const struct cpu_target *target)
+{
+	return cpu_vector_bytes(target) < CACHE_LINE;
+}
+
 #endif

@@ -50,19 +50,17 @@ INLINE void store_word(u8 *p, u64 word, int bytes)
 		*p = word;
 }
 
-/* So does a copy from memory of a few bytes of a vector that was only just stored. */
-#define STORE_SOME(T, p, v, n)                                                                 \
-	if (__builtin_constant_p(n) && sizeof(T##x) >= 8) {                                    \
-		typedef u64 words                                                              \
-			__attribute__((vector_size(sizeof(T##x) < 8 ? 8 : sizeof(T##x))));     \
-		const words all = (union {                                                     \
-					  T##x lanes;                                          \
-					  words all;                                           \
-				  }){ v }                                                      \
-					  .all;                                                \
-		_Pragma("GCC unroll 8") for (int w = 0; w < sizeof(words) / 8; w++)            \
-			store_word((u8 *)(p) + 8 * w, all[w], (int)((n) * sizeof(T)) - 8 * w); \
-	} else                                                                                 \
+/* The first lanes leave in words too, as a piece of a vector that was only just stored is slow to load. */
+#define STORE_SOME(T, p, v, n)                                                                \
+	if (__builtin_constant_p(n)) {                                                        \
+		union {                                                                       \
+			T##x some;                                                            \
+			u64 __attribute__((vector_size(sizeof(T##x) < 8 ? 8 : sizeof(T##x)))) \
+			words;                                                                \
+		} all = { v };                                                                \
+		_Pragma("GCC unroll 8") for (int w = 0; w < sizeof(all) / 8; w++) store_word( \
+			(u8 *)(p) + 8 * w, all.words[w], (int)((n) * sizeof(T)) - 8 * w);     \
+	} else                                                                                \
 		__builtin_memcpy(p, &v, (n) * sizeof(T))
 
 #ifdef __AVX512BW__
