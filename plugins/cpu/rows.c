@@ -24,8 +24,9 @@
 #define SHORT_VECTORS 4
 #define BYTES_AHEAD 4096
 
-/* The longest row that a kernel of several phases takes by columns. */
+/* The longest row that goes by columns in a kernel of several phases, or one that is slow to join. */
 #define VERY_SHORT_IN_PHASES 7
+#define VERY_SHORT_TO_JOIN 15
 
 /* Up to so many instructions are repeated for each short row, which keeps a band in registers. */
 #define UNROLL_LIMIT 16
@@ -452,11 +453,36 @@ static int lower_rows(const struct vitro_kernel *kernel, struct vitro_code *code
 				     schedule_cycles(kernel, true) * r.vectors * r.height));
 }
 
+/* With AVX2, joining lanes takes long where they have 64 bits, or for a max or a min of f32s. */
+static bool is_slow_to_join(const struct vitro_kernel *kernel, const struct vitro_code *code)
+{
+	bool slow = false;
+
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++) {
+		if (i->inner && i->kind == VITRO_INSN_STORE)
+			return false;
+		if (i->kind == VITRO_INSN_FOLD)
+			slow |= vitro_dtype_size(i->dtype) == 8 ||
+				(kernel->insns[i->operands[0]].dtype == VITRO_F32 &&
+				 (i->op == VITRO_OP_MAX || i->op == VITRO_OP_MIN));
+	}
+	return slow && code->dialect->lanes == 8;
+}
+
+/* Shuffling a column out of very short rows costs less than joining their lanes in each phase. */
+static int64_t longest_by_columns(const struct vitro_kernel *kernel, const struct vitro_code *code)
+{
+	if (is_slow_to_join(kernel, code))
+		return VERY_SHORT_TO_JOIN;
+	return kernel->n_phases > 1 ? VERY_SHORT_IN_PHASES :
+				      vitro_max(schedule_width(kernel, code) / 4, 3);
+}
+
 static bool claims_rows(const struct vitro_kernel *kernel, const struct vitro_code *code)
 {
 	int first = kernel->n_parallel, run = vitro_kernel_run(kernel, first, kernel->n_dims);
 	struct vitro_dims even = vitro_dims_range(run, kernel->n_dims);
-	int64_t lanes = schedule_width(kernel, code), very_short;
+	int64_t lanes = schedule_width(kernel, code);
 
 	/* No vector may straddle a break in the row. */
 	if (!even.count || (run > first && vitro_dims_extent(kernel, &even) % lanes))
@@ -466,10 +492,9 @@ static bool claims_rows(const struct vitro_kernel *kernel, const struct vitro_co
 	if (kernel->form != VITRO_FORM_REDUCE)
 		return false;
 
-	/* Shuffling a column out of very short rows costs less than joining their lanes in each phase. */
-	very_short = kernel->n_phases > 1 ? VERY_SHORT_IN_PHASES : lanes / 4;
 	return first == (kernel->chunk ? 1 : 0) ||
-	       (kernel->along_rows && vitro_kernel_folded(kernel) > vitro_max(very_short, 3));
+	       (kernel->along_rows &&
+		vitro_kernel_folded(kernel) > longest_by_columns(kernel, code));
 }
 
 const struct vitro_lowering_ops cpu_rows = {

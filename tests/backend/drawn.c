@@ -57,6 +57,9 @@ static void build_narrow_folds(struct program *p)
 	output(p, named(vitro_reduce(VITRO_OP_ADD, x, 2)));
 	output(p, named(vitro_reduce(VITRO_OP_MAX, x, 2)));
 	output(p, vitro_arg_reduce(VITRO_OP_MAX, few, 0, false));
+	few = input(p, TYPE(float_type(p), pick(p, 1, 40), pick(p, 4, 16)));
+	output(p, named(vitro_reduce(VITRO_OP_ADD, few, 2)));
+	output(p, vitro_arg_reduce(VITRO_OP_MIN, few, 1, true));
 }
 
 static void test_narrow_folds(void **state)
