@@ -103,6 +103,8 @@ static int lower_columns(const struct vitro_kernel *kernel, struct vitro_code *c
 	segments = vitro_div_up(c.length, segment);
 	open_segment(&c, first, segment);
 	vitro_emit_bind(s->e, &rows, "row");
+	if (along.count)
+		prefetch_picked_rows(s, n_rows, c.length);
 	if (kernel->n_phases)
 		schedule_fold_bounds(s);
 	vitro_emit_bind(s->e, &along, "i");

@@ -134,6 +134,7 @@ int64_t columns_emit_short_runs(struct columns *c, int first, double cycles)
 	} else {
 		vitro_emit(s->e, "for (i64 i = 0; run < last; run++, i = 0) {");
 		prefetch_short_rows(s, first - 1, 1);
+		prefetch_picked_rows(s, n_runs, c->length);
 		vitro_emit_bind(s->e, &along, "i");
 		columns_emit_run(c);
 		vitro_emit(s->e, "}");

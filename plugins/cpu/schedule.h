@@ -147,6 +147,9 @@ void prefetch_to_write(struct schedule *s, const struct vitro_insn *store, int64
 /* At the start of so many @rows along @dim: where it pays and they are short, ask for later ones. */
 void prefetch_short_rows(struct schedule *s, int dim, int64_t rows);
 
+/* The innermost counter is over @rows of @length. Where indices pick short ones, ask for a later one. */
+void prefetch_picked_rows(struct schedule *s, int64_t rows, int64_t length);
+
 /* At the vector "i" of a row's @vectors: where it pays, ask for as much of the row that is @ahead. */
 void prefetch_share_of_row(struct schedule *s, int dim, int64_t ahead, int64_t vectors);
 

@@ -6,6 +6,8 @@
 
 #define UNALIGNED(T, p) (*(struct __attribute__((packed, may_alias)) { T it; } *)(p)).it
 
+typedef u64 two_words __attribute__((vector_size(16)));
+
 /* Up to eight bytes, from two loads that may overlap. */
 INLINE u64 load_word(const u8 *p, int bytes)
 {
@@ -21,19 +23,19 @@ INLINE u64 load_word(const u8 *p, int bytes)
 #define WORD(n) load_word(first + 8 * n, bytes - 8 * n)
 
 /* Going through memory stalls, so the first lanes are put together in registers. */
-#define LOAD_SOME(T, p, low, high)                                               \
-	({                                                                       \
-		const u8 *first = (const u8 *)((p) + (low));                     \
-		const int bytes = ((high) - (low)) * sizeof(T);                  \
-		union {                                                          \
-			u64 __attribute__((vector_size(16))) words;              \
-			T##x some;                                               \
-		} got = { .some = { 0 } };                                       \
-		if (__builtin_constant_p(low) && !(low) && sizeof(T##x) <= 16)   \
-			got.words = (__typeof__(got.words)){ WORD(0), WORD(1) }; \
-		else                                                             \
-			__builtin_memcpy((T *)&got.some + (low), first, bytes);  \
-		got.some;                                                        \
+#define LOAD_SOME(T, p, low, high)                                              \
+	({                                                                      \
+		const u8 *first = (const u8 *)((p) + (low));                    \
+		const int bytes = ((high) - (low)) * sizeof(T);                 \
+		union {                                                         \
+			two_words words;                                        \
+			T##x some;                                              \
+		} got = { .some = { 0 } };                                      \
+		if (__builtin_constant_p(low) && !(low) && sizeof(T##x) <= 16)  \
+			got.words = (two_words){ WORD(0), WORD(1) };            \
+		else                                                            \
+			__builtin_memcpy((T *)&got.some + (low), first, bytes); \
+		got.some;                                                       \
 	})
 
 INLINE void store_word(u8 *p, u64 word, int bytes)
@@ -51,16 +53,21 @@ INLINE void store_word(u8 *p, u64 word, int bytes)
 }
 
 /* The first lanes leave in words too, as a piece of a vector that was only just stored is slow to load. */
-#define STORE_SOME(T, p, v, n)                                                                \
-	if (__builtin_constant_p(n)) {                                                        \
-		union {                                                                       \
-			T##x some;                                                            \
-			u64 __attribute__((vector_size(sizeof(T##x) < 8 ? 8 : sizeof(T##x)))) \
-			words;                                                                \
-		} all = { v };                                                                \
-		_Pragma("GCC unroll 8") for (int w = 0; w < sizeof(all) / 8; w++) store_word( \
-			(u8 *)(p) + 8 * w, all.words[w], (int)((n) * sizeof(T)) - 8 * w);     \
-	} else                                                                                \
+#define STORE_SOME(T, p, v, n)                                                                  \
+	if (__builtin_constant_p(n)) {                                                          \
+		const int bytes = (n) * sizeof(T);                                              \
+		union {                                                                         \
+			T##x some;                                                              \
+			u64 __attribute__((vector_size(sizeof(T##x) < 16 ? 16 : sizeof(T##x)))) \
+			words;                                                                  \
+		} all = { v };                                                                  \
+		if (bytes >= 16)                                                                \
+			UNALIGNED(two_words, p) =                                               \
+				__builtin_shufflevector(all.words, all.words, 0, 1);            \
+		_Pragma("GCC unroll 8") for (int w = bytes >= 16 ? 2 : 0; w < sizeof(all) / 8;  \
+					     w++)                                               \
+			store_word((u8 *)(p) + 8 * w, all.words[w], bytes - 8 * w);             \
+	} else                                                                                  \
 		__builtin_memcpy(p, &v, (n) * sizeof(T))
 
 #ifdef __AVX512BW__

@@ -68,12 +68,31 @@ static void test_narrow_folds(void **state)
 		CHECK(build_narrow_folds, .seed = seed);
 }
 
+/* Large enough for later rows to be prefetched, by indices that may count from the end. */
+static void build_gather_of_rows(struct program *p)
+{
+	int64_t length = (int64_t[]){ 6, 23, 141 }[p->seed], rows = 1200 / length * 20;
+	struct vitro_tensor *indices = random_tensor(p, TYPE(VITRO_I64, rows + 7));
+	vitro_value x = input(p, TYPE(float_type(p), 13, rows, length));
+
+	for (int64_t i = 0; i < rows + 7; i++)
+		((int64_t *)vitro_tensor_data(indices))[i] = pick(p, -rows, rows - 1);
+	output(p, vitro_raw_take(x, as_input(p, indices), 1));
+}
+
+static void test_gathers_of_rows(void **state)
+{
+	for (int seed = 0; seed < 3; seed++)
+		CHECK(build_gather_of_rows, .seed = seed);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_convolutions),
 		cmocka_unit_test(test_transposes),
 		cmocka_unit_test(test_narrow_folds),
+		cmocka_unit_test(test_gathers_of_rows),
 	};
 
 	choose_tests(argc, argv);
