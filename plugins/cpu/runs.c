@@ -112,7 +112,7 @@ int64_t columns_emit_short_runs(struct columns *c, int first, double cycles)
 	int64_t wrapped = count_wrapped(c, first - 1, n_runs);
 	bool downward = wrapped == 1 && columns_share_indices(c, first - 1);
 	int64_t segment = vitro_max(wrapped * (int64_t)(1 + SEGMENT_CYCLES / (1 + cycles)),
-				    downward * DOWNWARD_RUNS);
+				    downward ? DOWNWARD_RUNS : 1);
 	int64_t segments = vitro_div_up(n_runs, segment);
 
 	vitro_emit(s->e, "i64 row = unit / " N ", run = unit %% " N " * " N ";", segments, segments,
