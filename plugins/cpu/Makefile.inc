@@ -40,6 +40,7 @@ plugins_cpu_cpu_la_SOURCES = \
 	plugins/cpu/pairs.c \
 	plugins/cpu/panel-copy.c \
 	plugins/cpu/panels.c \
+	plugins/cpu/places.c \
 	plugins/cpu/pool.c \
 	plugins/cpu/pool.h \
 	plugins/cpu/prefetch.c \

@@ -34,6 +34,13 @@ void columns_emit_sweep(struct columns *c);
 /* All that is left to do for the vector in hand. */
 void columns_emit_point(struct columns *c);
 
+/* places.c: whether the kernel's two phases find an extreme and then its place, as one pass can. */
+bool places_take_one_pass(const struct vitro_kernel *kernel);
+
+/* Before the first phase's loop, and at its point "r". After it, "place" has the second's result. */
+void places_open(struct schedule *s);
+void places_step(struct schedule *s);
+
 /* runs.c: whether runs of up to a few kilobytes, along @row_dim, all gather by the same indices. */
 bool columns_share_indices(const struct columns *c, int row_dim);
 

@@ -57,6 +57,15 @@ static int64_t count_sums(const struct columns *c, const struct vitro_insn *fold
 	return sums;
 }
 
+static int64_t most_sums(const struct columns *c)
+{
+	int64_t most = 1;
+
+	vitro_for_each_fold(i, c->s.kernel, 0)
+		most = vitro_max(most, count_sums(c, &c->s.kernel->insns[i]));
+	return most;
+}
+
 /* The sum of fold @index that the point @r goes to. Within a strip, each vector has its own. */
 static const char *sum_for(struct columns *c, int index, const char *r)
 {
@@ -179,35 +188,38 @@ static void emit_step(struct columns *c, int phase)
 		add_to_sums(c, i);
 }
 
+static void emit_pass(struct columns *c, int phase, bool notes_places)
+{
+	struct schedule *s = &c->s;
+	int loops;
+
+	vitro_for_each_fold(i, s->kernel, phase)
+		open_sums(c, i);
+	if (notes_places)
+		places_open(s);
+	loops = open_fold_loops(s, s->kernel->n_dims);
+	emit_step(c, phase);
+	if (notes_places)
+		places_step(s);
+	close_fold_loops(s, loops);
+}
+
 void columns_emit_point(struct columns *c)
 {
 	struct schedule *s = &c->s;
+	bool notes_places = places_take_one_pass(s->kernel) && most_sums(c) == 1;
 
 	schedule_point(s);
 	schedule_outer(s, 0);
 	for (int phase = 0; phase < s->kernel->n_phases; phase++) {
-		if (!c->strip) {
-			int loops;
+		bool noted = notes_places && phase;
 
-			vitro_for_each_fold(i, s->kernel, phase)
-				open_sums(c, i);
-			loops = open_fold_loops(s, s->kernel->n_dims);
-			emit_step(c, phase);
-			close_fold_loops(s, loops);
-		}
+		if (!c->strip && !noted)
+			emit_pass(c, phase, notes_places);
 		vitro_for_each_fold(i, s->kernel, phase)
-			vitro_emit_define(s->e, i, total_of(c, i, 0, 1));
+			vitro_emit_define(s->e, i, noted ? "MASK(place)" : total_of(c, i, 0, 1));
 		schedule_outer(s, phase + 1);
 	}
-}
-
-static int64_t most_sums(const struct columns *c)
-{
-	int64_t most = 1;
-
-	vitro_for_each_fold(i, c->s.kernel, 0)
-		most = vitro_max(most, count_sums(c, &c->s.kernel->insns[i]));
-	return most;
 }
 
 static void prefetch_next_streams(struct schedule *s)

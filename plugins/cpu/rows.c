@@ -8,6 +8,8 @@
  */
 #include "rows.h"
 
+#include "columns.h"
+
 /* The elements of a band, which must stay in the L1 cache with what is saved of them. */
 #define BAND_ELEMENTS 2048
 
@@ -27,6 +29,9 @@
 /* The longest row that goes by columns in a kernel of several phases, or one that is slow to join. */
 #define VERY_SHORT_IN_PHASES 7
 #define VERY_SHORT_TO_JOIN 15
+
+/* Columns save an argmax a pass. That pays up to so many elements in the rows of one vector. */
+#define ONE_PASS_AREA 256
 
 /* Up to so many instructions are repeated for each short row, which keeps a band in registers. */
 #define UNROLL_LIMIT 16
@@ -472,6 +477,8 @@ static bool is_slow_to_join(const struct vitro_kernel *kernel, const struct vitr
 /* Shuffling a column out of very short rows costs less than joining their lanes in each phase. */
 static int64_t longest_by_columns(const struct vitro_kernel *kernel, const struct vitro_code *code)
 {
+	if (places_take_one_pass(kernel) && cpu_has_narrow_vectors(code->target))
+		return ONE_PASS_AREA / schedule_width(kernel, code);
 	if (is_slow_to_join(kernel, code))
 		return VERY_SHORT_TO_JOIN;
 	return kernel->n_phases > 1 ? VERY_SHORT_IN_PHASES :

@@ -68,6 +68,54 @@ static void test_narrow_folds(void **state)
 		CHECK(build_narrow_folds, .seed = seed);
 }
 
+/* Whole numbers tie often. */
+static void build_places(struct program *p)
+{
+	const enum vitro_dtype dtypes[] = { VITRO_F64, VITRO_F32, VITRO_F16, VITRO_BF16, VITRO_I64,
+					    VITRO_U64, VITRO_I32, VITRO_I16, VITRO_U8 };
+	enum vitro_dtype dtype = dtypes[p->seed];
+
+	p->specials = p->composed = true;
+	for (int way = 0; way < 4; way++) {
+		enum vitro_op op = way % 2 ? VITRO_OP_MAX : VITRO_OP_MIN;
+		int axis = pick(p, 0, 1);
+		vitro_value x = input(p, TYPE(dtype, pick(p, 2, 70), pick(p, 2, 70)));
+
+		if (vitro_dtype_kind(dtype) == VITRO_KIND_FLOAT && one_in(p, 2))
+			x = vitro_unary(VITRO_OP_ROUND, x);
+		output(p, vitro_arg_reduce(op, x, axis, way / 2));
+	}
+}
+
+/* Each is an argmax but for one thing. */
+enum { NO_NANS, NEAR_FILL, OTHER_VALUES, OTHER_AXIS, SHOWN_TEST, SHOWN_EXTREME, N_LOOKALIKES };
+
+static void build_lookalike_of_places(struct program *p)
+{
+	vitro_value x, y, most, wins, place;
+
+	p->specials = p->composed = true;
+	x = input(p, TYPE(VITRO_F32, 30, 70));
+	y = p->seed == OTHER_VALUES ? input(p, TYPE(VITRO_F32, 30, 70)) : x;
+	most = vitro_reduce(VITRO_OP_MAX, x, 1);
+	wins = vitro_binary(VITRO_OP_EQ, y, most);
+	if (p->seed != NO_NANS)
+		wins = vitro_binary(VITRO_OP_OR, wins, vitro_binary(VITRO_OP_NE, x, x));
+	place = vitro_iota(p->graph, &TYPE(VITRO_I32, 30, 70), p->seed == OTHER_AXIS);
+	place = vitro_select(wins, place, vitro_literal(place, p->seed == NEAR_FILL ? 9 : 30));
+	output(p, vitro_reduce(VITRO_OP_MIN, place, 1));
+	if (p->seed >= SHOWN_TEST)
+		output(p, p->seed == SHOWN_TEST ? wins : most);
+}
+
+static void test_places_of_extremes(void **state)
+{
+	for (int seed = 0; seed < 9; seed++)
+		CHECK(build_places, .seed = seed);
+	for (int seed = 0; seed < N_LOOKALIKES; seed++)
+		CHECK(build_lookalike_of_places, .seed = seed);
+}
+
 /* Large enough for later rows to be prefetched, by indices that may count from the end. */
 static void build_gather_of_rows(struct program *p)
 {
@@ -89,9 +137,8 @@ static void test_gathers_of_rows(void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_convolutions),
-		cmocka_unit_test(test_transposes),
-		cmocka_unit_test(test_narrow_folds),
+		cmocka_unit_test(test_convolutions),	cmocka_unit_test(test_transposes),
+		cmocka_unit_test(test_narrow_folds),	cmocka_unit_test(test_places_of_extremes),
 		cmocka_unit_test(test_gathers_of_rows),
 	};
 
