@@ -97,6 +97,12 @@ VITRO_API const char *vitro_emit_sort_key(struct vitro_emitter *e, int value);
  */
 VITRO_API const char *vitro_emit_type(struct vitro_emitter *e, enum vitro_dtype dtype);
 VITRO_API const char *vitro_storage_type(enum vitro_dtype dtype);
+
+/* Whether it is a float of 16 bits, which a register holds widened. */
+static inline bool vitro_is_half(enum vitro_dtype dtype)
+{
+	return vitro_dtype_widened(dtype) != dtype;
+}
 VITRO_API const char *vitro_emit_to_storage(struct vitro_emitter *e, enum vitro_dtype dtype,
 					    const char *value);
 VITRO_API const char *vitro_emit_from_storage(struct vitro_emitter *e, enum vitro_dtype dtype,

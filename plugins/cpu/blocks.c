@@ -17,8 +17,8 @@
 /* For a vector to be loaded and transposed. */
 #define TRANSPOSED_CYCLES 4
 
-/* Rows that are a multiple of this apart share a few sets of the L1 cache. */
-#define CROWDING_BYTES 512
+/* A tile's rows need more sets of the L1 cache than these. */
+#define FEW_SETS 8
 
 /* Each side is a run of dimensions that every address walks evenly. */
 struct side {
@@ -204,12 +204,12 @@ static double count_cycles(const struct schedule *s, const struct blocks *b)
  * power of two would put all the lines of one side into the same few cache sets.
  * Where neighbours share lines, as narrow or ragged blocks do, they go along rows.
  */
-static void emit_diagonals(struct schedule *s, const struct blocks *b)
+static void emit_sweeps(struct schedule *s, const struct blocks *b)
 {
 	int64_t width;
 
-	vitro_emit(s->e, "for (int diagonal = 0; diagonal < bands; diagonal++) {");
-	vitro_emit(s->e, "i64 i = left, band = diagonal;");
+	vitro_emit(s->e, "for (int sweep = 0; sweep < bands; sweep++) {");
+	vitro_emit(s->e, "i64 i = left, band = sweep;");
 	for_each_width(width, s, b->across.length)
 		emit_block(s, b, width);
 	vitro_emit(s->e, "}");
@@ -222,7 +222,7 @@ static bool crowds_cache_sets(const struct vitro_kernel *kernel, const struct bl
 			i->at.stride[i->kind == VITRO_INSN_STORE ? b->down.last : b->across.last];
 
 		if ((i->kind == VITRO_INSN_STORE || crosses(kernel, i, b->down.last)) &&
-		    stride * vitro_dtype_size(i->dtype) % CROWDING_BYTES == 0)
+		    cpu_crowds_sets(stride * vitro_dtype_size(i->dtype), FEW_SETS))
 			return true;
 	}
 	return false;
@@ -268,7 +268,7 @@ static int lower_blocks(const struct vitro_kernel *kernel, struct vitro_code *co
 	if (cpu_has_narrow_vectors(s.target) && crowds_cache_sets(kernel, &b))
 		emit_squares(&s, &b);
 	else
-		emit_diagonals(&s, &b);
+		emit_sweeps(&s, &b);
 	if (s.e->streams)
 		vitro_emit(s.e, "END_STREAMS;");
 	return schedule_end(&s, units, count_cycles(&s, &b));

@@ -48,13 +48,7 @@ typedef i32 quad __attribute__((aligned(1), may_alias));
 #else
 #define QUADS_BY_VNNI(a, b, sum) __builtin_ia32_vpdpbusd_v16si(sum, a, b)
 #endif
-#define INSTRUCTION(name, a, b)                                              \
-	({                                                                   \
-		i32r result;                                                 \
-		__asm__(name " %2, %1, %0" : "=v"(result) : "v"(a), "v"(b)); \
-		result;                                                      \
-	})
-#define PAIRS(a, b) INSTRUCTION("vpmaddwd", a, b)
+#define PAIRS(a, b) ((i32r)INSTRUCTION("vpmaddwd", a, b))
 #define HALVES(T, x) ((T __attribute__((vector_size(sizeof(x)))))(x))
 
 /* Taken apart as words, a splat of @a would go through the general registers. */

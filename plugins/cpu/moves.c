@@ -2,11 +2,6 @@
 /* A kernel that only moves 16-bit floats takes them as bits, and need not widen and narrow them. */
 #include "schedule.h"
 
-static bool is_half(enum vitro_dtype dtype)
-{
-	return vitro_dtype_widened(dtype) != dtype;
-}
-
 static bool only_moves(const struct vitro_kernel *kernel, const struct vitro_insn *insn)
 {
 	const struct vitro_insn *insns = kernel->insns;
@@ -15,7 +10,7 @@ static bool only_moves(const struct vitro_kernel *kernel, const struct vitro_ins
 		return false;
 	if (insn->kind != VITRO_INSN_COMPUTE || insn->op == VITRO_OP_SELECT)
 		return true;
-	if (is_half(insn->dtype) || is_half(insns[insn->operands[0]].dtype))
+	if (vitro_is_half(insn->dtype) || vitro_is_half(insns[insn->operands[0]].dtype))
 		return insn->op == VITRO_OP_CONVERT &&
 		       insns[insn->operands[0]].dtype == insn->dtype;
 	return true;
@@ -31,7 +26,7 @@ static bool claims_moves(const struct vitro_kernel *kernel, const struct vitro_c
 	for (int i = 0; i < kernel->n_insns; i++) {
 		if (!only_moves(kernel, &kernel->insns[i]))
 			return false;
-		has_halves |= is_half(kernel->insns[i].dtype);
+		has_halves |= vitro_is_half(kernel->insns[i].dtype);
 	}
 	return has_halves;
 }
@@ -46,7 +41,7 @@ static int lower_moves(const struct vitro_kernel *kernel, struct vitro_code *cod
 	for (struct vitro_insn *i = copy->insns; i < copy->insns + copy->n_insns; i++) {
 		uint16_t bits;
 
-		if (!is_half(i->dtype))
+		if (!vitro_is_half(i->dtype))
 			continue;
 		vitro_scalar_store(i->dtype, &bits, 0, i->literal);
 		i->literal.u = bits;

@@ -8,8 +8,8 @@
 /* A panel this small stays in the caches however far apart its rows lie. */
 #define UNPACKED_BYTES (32 << 10)
 
-/* Rows a multiple of this apart share four sets of the L1 cache, which slows a narrow tile. */
-#define CROWDING_BYTES 1024
+/* Rows that share so few sets of the L1 cache slow a narrow tile. */
+#define FEW_SETS 4
 #define MANY_TILES 32
 
 /* What is this many times the L2 cache's size still comes from the next cache. */
@@ -62,7 +62,7 @@ static bool suits_its_place(const struct product *p, const struct cpu_target *ta
 	if (!product_has_plain_matrix(p->kernel, &p->is) || p->is.n_columns < p->tile.columns)
 		return false;
 	if (cpu_has_narrow_vectors(target) && p->tiles >= MANY_TILES &&
-	    bytes / p->is.depth % CROWDING_BYTES == 0)
+	    cpu_crowds_sets(bytes / p->is.depth, FEW_SETS))
 		return false;
 	return p->tiles <= 2 || (p->is.n_columns % p->tile.columns == 0 &&
 				 (panel_bytes(p) <= UNPACKED_BYTES || bytes <= room));
@@ -126,27 +126,15 @@ int product_pack(struct product *p, struct vitro_code *code)
 int product_begin_weights(struct schedule *s, struct product *p, struct vitro_code *code,
 			  int64_t count)
 {
-	struct vitro_kernel_arg args[] = { p->kernel->args[product_right_arg(p)],
-					   { .dtype = tile_operand(&p->tile, true),
-					     .written = true } };
-	const struct vitro_kernel *kernel;
+	struct vitro_kernel_arg from = p->kernel->args[product_right_arg(p)];
+	struct vitro_kernel_arg to = { .dtype = tile_operand(&p->tile, true) };
 
-	args[1].buffer =
-		vitro_plan_add_temporary(code->plan, count * vitro_dtype_size(args[1].dtype), true);
-	if (args[1].buffer < 0)
-		return args[1].buffer;
-	kernel = vitro_plan_copy_kernel(code->plan,
-					&(struct vitro_kernel){ .stage = VITRO_STAGE_ONCE,
-								.node = p->kernel->node,
-								.n_args = VITRO_ARRAY_SIZE(args),
-								.args = args });
-	args[1].written = false;
+	to.buffer = vitro_plan_add_temporary(code->plan, count * vitro_dtype_size(to.dtype), true);
+	if (to.buffer < 0)
+		return to.buffer;
 	p->kernel = vitro_plan_redirect(code->plan, p->kernel,
-					vitro_kernel_fold(p->kernel)->operands[1], &args[1]);
-	if (!kernel || !p->kernel)
-		return VITRO_ENOMEM;
-	schedule_begin(s, code, kernel, 0);
-	return 0;
+					vitro_kernel_fold(p->kernel)->operands[1], &to);
+	return p->kernel ? schedule_begin_once(s, code, p->kernel->node, from, to) : VITRO_ENOMEM;
 }
 
 int product_place(struct product *p, struct vitro_code *code)

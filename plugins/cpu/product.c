@@ -263,9 +263,8 @@ static int end_routine(struct schedule *s, const struct product *p)
 	/* A profile holds it to the peak of f32 products, of which a step takes one or two. */
 	launch = &s->code->launches[s->code->n_launches - 1];
 	launch->work = vitro_launch_work(s->code->plan, launch);
-	launch->work.flops -=
-		2.0 * p->is.n_batches * p->is.n_rows * p->is.n_columns * p->is.depth *
-		(1 - (1.0 + (p->tile.paired || p->tile.ranked)) / tile_step(&p->tile));
+	launch->work.flops -= 2.0 * p->is.n_batches * p->is.n_rows * p->is.n_columns * p->is.depth *
+			      (1 - (double)tile_products(&p->tile) / tile_step(&p->tile));
 	return 0;
 }
 

@@ -18,12 +18,10 @@ typedef i16 i16r __attribute__((vector_size(sizeof(i32r))));
 
 INLINE int are_safe(i16r above, i16r below)
 {
-	i64r unsafe = (i64r)((above > SAFE_WEIGHT) | (below < -SAFE_WEIGHT));
-	i64 any = 0;
-
-	_Pragma("GCC unroll 8") for (int l = 0; l < WIDE_LANES; l++) any |= unsafe[l];
-	return !any;
+	return !union_of((u64r)((above > SAFE_WEIGHT) | (below < -SAFE_WEIGHT)));
 }
+
+#define RANKS 3
 
 INLINE int rank_of(const i32r *step, i64 across)
 {
@@ -39,7 +37,7 @@ INLINE int rank_of(const i32r *step, i64 across)
 		if (are_safe(above + next_above, below + next_below))
 			continue;
 		if (!are_safe(above, below) || !are_safe(next_above, next_below))
-			return 2;
+			return RANKS - 1;
 		rank = 1;
 	}
 	return rank;
@@ -49,12 +47,13 @@ INLINE int rank_of(const i32r *step, i64 across)
 static void sort_by_rank(const i32r *from, i64 across, const struct piece *first,
 			 const struct piece *end, i32r *to, i32 *order)
 {
-	for (int rank = 0; rank < 3; rank++) {
+	for (int rank = 0; rank < RANKS; rank++) {
 		const i32r *step = from;
 		i32 *count = order++;
 
 		for (const struct piece *piece = first; piece < end; piece++) {
-			for (i64 k = 0; k < piece->length; k += 8, step += 2 * across) {
+			for (i64 k = 0; k < piece->length;
+			     k += 2 * sizeof(quad), step += 2 * across) {
 				if (rank_of(step, across) != rank)
 					continue;
 				*order++ = piece->offset + k;

@@ -105,6 +105,22 @@ void schedule_begin(struct schedule *s, struct vitro_code *code, const struct vi
 	vitro_emit(e, "for (i64 unit = begin; unit < end; unit++) {");
 }
 
+int schedule_begin_once(struct schedule *s, struct vitro_code *code, int node,
+			struct vitro_kernel_arg from, struct vitro_kernel_arg to)
+{
+	struct vitro_kernel_arg args[] = { from, { to.buffer, to.dtype, .written = true } };
+	const struct vitro_kernel *kernel = vitro_plan_copy_kernel(
+		code->plan, &(struct vitro_kernel){ .stage = VITRO_STAGE_ONCE,
+						    .node = node,
+						    .n_args = VITRO_ARRAY_SIZE(args),
+						    .args = args });
+
+	if (!kernel)
+		return VITRO_ENOMEM;
+	schedule_begin(s, code, kernel, 0);
+	return 0;
+}
+
 static void emit_flush(struct schedule *s, int stream)
 {
 	vitro_emit(s->e, "frame->flush(frame, %d, marked%d, staged%d, " N ");", stream, stream,

@@ -55,6 +55,10 @@ void schedule_begin(struct schedule *s, struct vitro_code *code, const struct vi
 		    int64_t saved_vectors);
 int schedule_end(struct schedule *s, int64_t units, double cost);
 
+/* Opens a routine that runs when it is compiled, and makes its second argument from its first. */
+int schedule_begin_once(struct schedule *s, struct vitro_code *code, int node,
+			struct vitro_kernel_arg from, struct vitro_kernel_arg to);
+
 /* Values are scalars, to the end of the routine. */
 void schedule_scalars(struct schedule *s);
 

@@ -164,17 +164,6 @@ static void find_least_of_groups(const i64 *keys, i64 count, i64 flip, i64 group
 	}
 }
 
-/* The OR of a register's lanes. */
-INLINE u64 union_of(u64r bits)
-{
-	u64 all = 0;
-
-#pragma GCC unroll 8
-	for (int l = 0; l < WIDE_LANES; l++)
-		all |= bits[l];
-	return all;
-}
-
 /* 1, 2, 4 and so on. */
 #define LANE_BITS (((const u64r_unaligned *)(const u64[]){ 1, 2, 4, 8, 16, 32, 64, 128 })[0])
 

@@ -6,6 +6,7 @@
 #include <vitro/plugin.h>
 
 #define CACHE_LINE 64
+#define L1_WAY_BYTES 4096
 
 struct cpu_isa {
 	const char *name;
@@ -36,6 +37,12 @@ static inline int64_t cpu_vector_bytes(const struct cpu_target *target)
 static inline bool cpu_has_narrow_vectors(const struct cpu_target *target)
 {
 	return cpu_vector_bytes(target) < CACHE_LINE;
+}
+
+/* Whether rows so many @bytes apart all fall into so few @sets of the L1 cache. */
+static inline bool cpu_crowds_sets(int64_t bytes, int sets)
+{
+	return bytes % (L1_WAY_BYTES / sets) == 0;
 }
 
 #endif

@@ -30,8 +30,7 @@ static double cycles_for_rows(const struct cpu_target *target, const struct tile
 {
 	int64_t across = registers_across(target, tile);
 	double loads = (rows + across) * (tile->paired ? 3 : 1 + tile->ranked) / LOADS_PER_CYCLE;
-	double fmas = fmax(rows * across / FMAS_PER_CYCLE, FMA_LATENCY) *
-		      (tile->paired || tile->ranked ? 2 : 1);
+	double fmas = fmax(rows * across / FMAS_PER_CYCLE, FMA_LATENCY) * tile_products(tile);
 
 	/* Loads that hide behind the arithmetic still cost a little. Pairs strain the L2 cache. */
 	return (fmax(fmas, loads) + loads / 8 + across * tile->paired) / tile_step(tile);
@@ -335,7 +334,7 @@ int64_t tile_prefetch_stride(const struct tile *tile, int64_t tiles)
 {
 	return vitro_min(
 		vitro_div_up(tile->columns * vitro_dtype_size(tile_operand(tile, true)), tiles),
-		(1 + (tile->paired || tile->ranked)) * CACHE_LINE / tile_step(tile));
+		tile_products(tile) * CACHE_LINE / tile_step(tile));
 }
 
 static bool streams_along_rows(const struct schedule *s, const struct vitro_insn *insn)

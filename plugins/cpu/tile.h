@@ -44,6 +44,12 @@ static inline int64_t tile_step(const struct tile *tile)
 	return tile->ranked ? TILE_RANKED_STEP : tile->of_bytes ? TILE_QUAD : tile->paired ? 3 : 1;
 }
 
+/* How many multiplications each sum takes in a step. */
+static inline int tile_products(const struct tile *tile)
+{
+	return tile->paired || tile->ranked ? 2 : 1;
+}
+
 /* The element type of the left operand, or of the right. */
 static inline enum vitro_dtype tile_operand(const struct tile *tile, bool right)
 {

@@ -151,20 +151,15 @@ static int64_t weights_stride(const struct winograd *w, int dim)
 /* Transformed, the weights are by panel, point, channel and filter. The filling stays zero. */
 static int lower_weights(const struct winograd *w, struct vitro_code *code, int to)
 {
-	struct vitro_kernel_arg args[] = { w->kernel->args[w->weights->arg],
-					   { to, VITRO_F32, true } };
-	const struct vitro_kernel *kernel = vitro_plan_copy_kernel(
-		code->plan, &(struct vitro_kernel){ .stage = VITRO_STAGE_ONCE,
-						    .node = w->kernel->node,
-						    .n_args = VITRO_ARRAY_SIZE(args),
-						    .args = args });
 	int64_t channels = w->size[CHANNEL], columns = w->tile.columns;
 	struct schedule s;
+	int status =
+		schedule_begin_once(&s, code, w->kernel->node, w->kernel->args[w->weights->arg],
+				    (struct vitro_kernel_arg){ to, VITRO_F32 });
 	const char *at;
 
-	if (!kernel)
-		return VITRO_ENOMEM;
-	schedule_begin(&s, code, kernel, 0);
+	if (status)
+		return status;
 	vitro_code_need(code, transforms);
 	vitro_emit(s.e, "i64 panel = unit / " N ", c = unit %% " N ";", channels, channels);
 	vitro_emit(s.e, "for (i64 j = 0, n = panel * " N "; j < " N "; j += LANES, n += LANES) {",

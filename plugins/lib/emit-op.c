@@ -75,11 +75,6 @@ static const struct rule {
 	{ VITRO_OP_SELECT, ANY, "$a ? $b : $c", "select_$T($a, $b, $c)" },
 };
 
-static bool is_half(enum vitro_dtype dtype)
-{
-	return vitro_dtype_widened(dtype) != dtype;
-}
-
 const char *emit_lane_type(enum vitro_dtype dtype)
 {
 	return vitro_dtype_name(dtype == VITRO_BOOL ? VITRO_I32 : vitro_dtype_widened(dtype));
@@ -92,7 +87,7 @@ const char *vitro_emit_type(struct vitro_emitter *e, enum vitro_dtype dtype)
 
 const char *vitro_storage_type(enum vitro_dtype dtype)
 {
-	if (is_half(dtype))
+	if (vitro_is_half(dtype))
 		return "u16";
 	return vitro_dtype_name(dtype == VITRO_BOOL ? VITRO_U8 : dtype);
 }
@@ -166,7 +161,7 @@ static struct rule rule_for(enum vitro_op op, enum vitro_dtype dtype)
 
 static const char *round_to(struct vitro_emitter *e, enum vitro_dtype dtype, const char *value)
 {
-	if (!is_half(dtype))
+	if (!vitro_is_half(dtype))
 		return value;
 	return vitro_emit_text(e, "round_%s%s(%s)", vitro_dtype_name(dtype), emit_suffix(e), value);
 }
@@ -290,7 +285,7 @@ const char *emit_convert(struct vitro_emitter *e, enum vitro_dtype from, enum vi
 		return saturate(e, to, value);
 	if (vitro_dtype_widened(from) == vitro_dtype_widened(to))
 		return round_to(e, to, value);
-	if (is_half(to) && vitro_dtype_size(from) > 2)
+	if (vitro_is_half(to) && vitro_dtype_size(from) > 2)
 		return round_to(e, to, narrow(e, from, value));
 	return round_to(e, to, cast(e, emit_lane_type(to), step_towards(e, from, to, value)));
 }
@@ -300,7 +295,7 @@ const char *vitro_emit_to_storage(struct vitro_emitter *e, enum vitro_dtype dtyp
 {
 	if (dtype == VITRO_BOOL)
 		return cast(e, "u8", vitro_emit_text(e, "%s & 1", value));
-	if (!is_half(dtype))
+	if (!vitro_is_half(dtype))
 		return value;
 	return vitro_emit_text(e, e->dialect->lanes ? "narrow_%sx(%s)" : "(u16)(pack_%s(%s))",
 			       vitro_dtype_name(dtype), value);
@@ -312,7 +307,7 @@ const char *vitro_emit_from_storage(struct vitro_emitter *e, enum vitro_dtype dt
 	if (dtype == VITRO_BOOL)
 		return vitro_emit_binary(e, VITRO_OP_NE, VITRO_I32,
 					 emit_convert(e, VITRO_U8, VITRO_I32, stored), "0");
-	if (!is_half(dtype))
+	if (!vitro_is_half(dtype))
 		return stored;
 	return vitro_emit_text(e, e->dialect->lanes ? "widen_%sx(%s)" : "unpack_%s((u32)(%s))",
 			       vitro_dtype_name(dtype), stored);

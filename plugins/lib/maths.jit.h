@@ -47,21 +47,14 @@ INLINE f32x max_f32x(f32x a, f32x b)
 
 /* gcc makes a comparison and a blend of these, which take twice as long as the one instruction. */
 #if WIDE_LANES >= 4
-#define EXTREME(name, a, b)                                                   \
-	({                                                                    \
-		__typeof__(a) extreme;                                        \
-		__asm__(name " %2, %1, %0" : "=v"(extreme) : "v"(a), "v"(b)); \
-		extreme;                                                      \
-	})
-
 INLINE i32x max_i32x(i32x a, i32x b)
 {
-	return EXTREME("vpmaxsd", a, b);
+	return INSTRUCTION("vpmaxsd", a, b);
 }
 
 INLINE i32x min_i32x(i32x a, i32x b)
 {
-	return EXTREME("vpminsd", a, b);
+	return INSTRUCTION("vpminsd", a, b);
 }
 #else
 #define max_i32x(a, b) BLEND(i32x, a < b, b, a)
@@ -71,12 +64,12 @@ INLINE i32x min_i32x(i32x a, i32x b)
 #if WIDE_LANES == 8
 INLINE i64x max_i64x(i64x a, i64x b)
 {
-	return (i64x)BY_REGISTER(EXTREME("vpmaxsq", PART(a), PART(b)));
+	return (i64x)BY_REGISTER(INSTRUCTION("vpmaxsq", PART(a), PART(b)));
 }
 
 INLINE i64x min_i64x(i64x a, i64x b)
 {
-	return (i64x)BY_REGISTER(EXTREME("vpminsq", PART(a), PART(b)));
+	return (i64x)BY_REGISTER(INSTRUCTION("vpminsq", PART(a), PART(b)));
 }
 #else
 #define max_i64x(a, b) BLEND(i64x, a < b, b, a)

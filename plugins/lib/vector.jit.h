@@ -138,6 +138,25 @@ DEFINE_TYPE(i32, i32r, 2 * WIDE_LANES)
 	})
 #endif
 
+/* The OR of a register's lanes. */
+INLINE u64 union_of(u64r bits)
+{
+	u64 all = 0;
+
+#pragma GCC unroll 8
+	for (int l = 0; l < WIDE_LANES; l++)
+		all |= bits[l];
+	return all;
+}
+
+/* One of x86's, whose result has the type of @a. */
+#define INSTRUCTION(name, a, b)                                              \
+	({                                                                   \
+		__typeof__((a) + 0) result;                                  \
+		__asm__(name " %2, %1, %0" : "=v"(result) : "v"(a), "v"(b)); \
+		result;                                                      \
+	})
+
 /*
  * GREATER(a, b) is a > b ? a : b, so a NaN on either side gives b; LESSER is
  * its twin. FMA rounds twice where the hardware cannot fuse.
