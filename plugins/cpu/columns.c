@@ -29,13 +29,13 @@ void columns_emit_insns(struct schedule *s, int dim, bool steady)
 void columns_emit_run(struct columns *c)
 {
 	struct schedule *s = &c->s;
-	int cut = stagger_find_cut(s, c->length);
+	bool cut = stagger_pays(s, c->length);
 	bool lifts = !cut && s->kernel->form == VITRO_FORM_MAP && c->length > s->lanes &&
 		     !schedule_is_debugged(s->kernel);
 	int64_t width;
 
 	if (cut)
-		stagger_emit(s, c->lane_dim, cut);
+		stagger_emit(s, c->lane_dim);
 	if (lifts) {
 		schedule_lanes(s, c->lane_dim, s->lanes);
 		columns_emit_insns(s, c->lane_dim, true);

@@ -157,11 +157,11 @@ void prefetch_picked_rows(struct schedule *s, int64_t rows, int64_t length);
 /* At the vector "i" of a row's @vectors: where it pays, ask for as much of the row that is @ahead. */
 void prefetch_share_of_row(struct schedule *s, int dim, int64_t ahead, int64_t vectors);
 
-/* stagger.c: the instruction to cut a loop over @length before, or 0. */
-int stagger_find_cut(const struct schedule *s, int64_t length);
+/* stagger.c: whether a loop over @length is better cut into stages. */
+bool stagger_pays(const struct schedule *s, int64_t length);
 
 /* All whole vectors from "i", which is the innermost counter, up to "past". */
-void stagger_emit(struct schedule *s, int lane_dim, int cut);
+void stagger_emit(struct schedule *s, int lane_dim);
 
 /* What the next counts for a load or a store that goes lane by lane. */
 #define SCHEDULE_STRIDED_CYCLES 16

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Maths on vectors, after vector.jit.h. Each polynomial is a minimax fit on
- * the range beside it, and each function made from one is within 2 units in the last place.
+ * the range beside it, and each function made from one is within 3 units in the last place.
  */
 
 #define SIGN_BIT 0x80000000U
@@ -221,8 +221,9 @@ INLINE f32x small_exp_f32x(f32x r)
 	return step_f32x(step_f32x(p, r, 1), r, 1);
 }
 
-/* Added to a small number, it leaves the nearest whole one in the lowest bits, with two biases. */
-#define TO_EXPONENTS (0x1.8p23f + 2 * 127)
+/* Added to a small number, these leave the nearest whole one in the lowest bits, with a bias or two. */
+#define TO_EXPONENT (0x1.8p23f + 127)
+#define TO_EXPONENTS (TO_EXPONENT + 127)
 
 /* The power of two comes in two halves, so that subnormals round once. */
 INLINE f32x exp_f32x(f32x x)
@@ -252,20 +253,8 @@ INLINE f32x piecewise_f32x(f32x x, const struct pieces *f, int slope_less_one)
 	return with_sign_f32x(fma_f32x(p, t, slope_less_one ? greater_f32x(base, t) : base), x);
 }
 
-#define tanh_f32x(x) piecewise_f32x(x, &tanh_pieces, 0)
 #define erf_f32x(x) piecewise_f32x(x, &erf_pieces, 1)
 #else
-INLINE f32x tanh_f32x(f32x x)
-{
-	f32x a = abs_f32x(x), s = a * a;
-	f32x p = step_f32x(splat_f32x(-0.00571544282f), s, 0.0206490625f);
-
-	p = step_f32x(step_f32x(step_f32x(p, s, -0.0537429973f), s, 0.133314848f), s,
-		      -0.333332837f);
-	return with_sign_f32x(
-		select_f32x(a < 0.625f, fma_f32x(p * s, a, a), 1 - 2 / (exp_f32x(a + a) + 1)), x);
-}
-
 /* Near 0, an odd polynomial. From there to 4, where it is 1, a polynomial for log2(erfc). */
 INLINE f32x erf_f32x(f32x x)
 {
@@ -283,6 +272,26 @@ INLINE f32x erf_f32x(f32x x)
 	q = small_exp_f32x((q - (n - 0x1.8p23f)) * 0.693147182f);
 	q = 1 - q * (f32x)(((u32x)n + 127) << 23);
 	return with_sign_f32x(select_f32x(a < 0.875f, p, q), x);
+}
+#endif
+
+#if WIDE_LANES == 8
+#define tanh_f32x(x) piecewise_f32x(x, &tanh_pieces, 0)
+#else
+/*
+ * The tanh of a sum, n ln(2) / 2 + r, of whose first part it is (2^n - 1) / (2^n + 1).
+ * The division costs AVX2 half as much as a table's permutations.
+ */
+INLINE f32x tanh_f32x(f32x x)
+{
+	f32x a = lesser_f32x(splat_f32x(9.3f), abs_f32x(x));
+	f32x at = step_f32x(a, splat_f32x(2 * LOG2_E), TO_EXPONENT), power = (f32x)((u32x)at << 23);
+	f32x r = fma_f32x(at - TO_EXPONENT, splat_f32x(-0.346573591f), a), s = r * r;
+	f32x p = step_f32x(step_f32x(splat_f32x(-0.052717302f), s, 0.133311465f), s, -0.333333224f);
+	f32x t = fma_f32x(r * s, p, r);
+
+	return with_sign_f32x(fma_f32x(power + 1, t, power - 1) / fma_f32x(power - 1, t, power + 1),
+			      x);
 }
 #endif
 

@@ -11,7 +11,7 @@ typedef f32 table_row[WIDE_LANES == 8 ? 32 : 8] __attribute__((aligned(8 * WIDE_
 struct pieces {
 	f32 shift, limit;
 	int bit, degree;
-	table_row origin, coefficients[8];
+	table_row origin, coefficients[7];
 };
 #endif
 
@@ -120,28 +120,6 @@ static const f32 powers_of_two[][16] __attribute__((aligned(64))) = {
 	  0x1.52486cp-27f },
 };
 #elif WIDE_LANES == 4
-static const struct pieces tanh_pieces = { 0.75f, 9.300f, 22, 7,
-	{ 0x1.b61c6cp+0f, 0x1.5c2032p+1f, 0x1.123f5cp+2f, 0x1.8b7bcep+2f, 0x1.0a2bd6p+3f, 0x0.p+0f,
-	  0x1.fee31p-2f, 0x1.fcf5e6p-1f },
-{
-	{ 0x1.dfa64ap-1f, 0x1.fb92bep-1f, 0x1.ffce4ap-1f, 0x1.fffeep-1f, 0x1.fffffcp-1f, 0x0.p+0f,
-	  0x1.d8550ap-2f, 0x1.84a768p-1f },
-	{ 0x1.f54106p-4f, 0x1.1a16f6p-6f, 0x1.8d94cp-11f, 0x1.200332p-16f, 0x1.ffe9ccp-23f,
-	  0x1.p+0f, 0x1.9310cap-1f, 0x1.b1f42p-2f },
-	{ -0x1.d592fp-4f, -0x1.17a698p-6f, -0x1.8db19ep-11f, -0x1.2026c2p-16f, -0x1.ffb974p-23f,
-	  -0x1.48f1bcp-25f, -0x1.73d658p-2f, -0x1.4968f4p-2f },
-	{ 0x1.10db38p-4f, 0x1.6e676ep-7f, 0x1.0927f8p-11f, 0x1.7faa2ep-17f, 0x1.55aaa8p-23f,
-	  -0x1.555494p-2f, -0x1.84cbp-4f, 0x1.a59916p-4f },
-	{ -0x1.8d28bp-6f, -0x1.619c44p-8f, -0x1.05932cp-12f, -0x1.7c196ap-18f, -0x1.539a5ap-24f,
-	  -0x1.2b0abep-14f, 0x1.517d94p-3f, 0x1.dd2afcp-6f },
-	{ 0x1.96d246p-9f, 0x1.06d5dp-9f, 0x1.9ce9f4p-14f, 0x1.35d96ap-19f, 0x1.0ad5fcp-25f,
-	  0x1.12b168p-3f, -0x1.b68776p-6f, -0x1.80bd6ap-5f },
-	{ 0x1.827beap-9f, -0x1.2972f2p-11f, -0x1.3db3f2p-15f, -0x1.d0dc8ep-21f, -0x1.968c84p-27f,
-	  -0x1.16d0f2p-8f, -0x1.96be7p-5f, 0x1.27068p-6f },
-	{ -0x1.0ddabcp-9f, 0x1.a7fbeap-14f, 0x1.7db58p-17f, 0x1.d0c15ep-23f, 0x1.02e53cp-28f,
-	  -0x1.6c359ep-5f, 0x1.add9c4p-6f, 0x1.794b1ap-9f },
-} };
-
 static const struct pieces erf_pieces = { 1.5f, 4.100f, 21, 6,
 	{ 0x1.8b166ep-1f, 0x1.42089p+0f, 0x1.c2eeb4p+0f, 0x1.1f84b6p+1f, 0x1.7dcb9ap+1f,
 	  0x1.ea3d7p+1f, 0x0.p+0f, 0x1.7f7188p-2f },

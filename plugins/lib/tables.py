@@ -24,7 +24,7 @@ typedef f32 table_row[WIDE_LANES == 8 ? 32 : 8] __attribute__((aligned(8 * WIDE_
 struct pieces {
 \tf32 shift, limit;
 \tint bit, degree;
-\ttable_row origin, coefficients[8];
+\ttable_row origin, coefficients[7];
 };
 #endif
 
@@ -110,6 +110,5 @@ if __name__ == "__main__":
     print_pieces(math.erf, 0.28125, count=32, bit=20, degree=4)
     print_powers()
     print("#elif WIDE_LANES == 4")
-    print_pieces(math.tanh, 0.75, count=8, bit=22, degree=7)
     print_pieces(math.erf, 1.5, count=8, bit=21, degree=6)
     print("#endif\n/* clang-format on */")

@@ -454,9 +454,26 @@ static void build_long_map(struct program *p)
 	output(p, vitro_binary(VITRO_OP_MUL, y, x));
 }
 
+/* Values that skip stages, and a result of each stage. */
+static void build_map_of_stages(struct program *p)
+{
+	const enum vitro_op costly[] = { VITRO_OP_EXP, VITRO_OP_ERF, VITRO_OP_TANH };
+	vitro_value x = input(p, TYPE(p->seed ? VITRO_F16 : VITRO_F32, 2, 1531)), y = x;
+	vitro_value positive = named(vitro_binary(VITRO_OP_LT, vitro_literal(x, 0), x));
+
+	for (int i = 0; i < VITRO_ARRAY_SIZE(costly); i++) {
+		vitro_value z = named(vitro_unary(costly[i], y));
+
+		y = named(vitro_select(positive, named(vitro_binary(VITRO_OP_SUB, z, y)), z));
+		output(p, y);
+	}
+}
+
 static void test_a_long_map_with_a_costly_function(void **state)
 {
 	CHECK(build_long_map);
+	CHECK(build_map_of_stages);
+	CHECK(build_map_of_stages, .seed = 1);
 }
 
 /* Only the positions have 64 bits. Ties and NaN make the order show. */
