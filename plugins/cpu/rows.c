@@ -414,6 +414,10 @@ static int64_t choose_height(const struct vitro_kernel *kernel, int64_t lanes, i
 
 	if (kernel->chunk || schedule_is_debugged(kernel))
 		return 1;
+
+	/* A long row's joining hardly shows, and a second row would crowd it out of the L1 cache. */
+	if (kernel->n_phases > 1 && vitro_kernel_folded(kernel) > LONG_VECTORS * lanes)
+		return 1;
 	while (2 * height <= most)
 		height *= 2;
 	return height;
