@@ -93,6 +93,15 @@ static void prefetch_along_row(struct schedule *s)
 				       BYTES_AHEAD / vitro_dtype_size(i->dtype));
 }
 
+/* Without AVX-512, a max of floats is a min between negations. Sums that stay negated save two. */
+static const char *sign_of_sums(const struct schedule *s, const struct vitro_insn *fold)
+{
+	bool negated =
+		fold->op == VITRO_OP_MAX && vitro_dtype_kind(fold->dtype) == VITRO_KIND_FLOAT;
+
+	return negated && cpu_has_narrow_vectors(s->target) ? "-" : "";
+}
+
 void rows_open_sums(struct rows *r, int phase)
 {
 	struct schedule *s = &r->s;
@@ -102,8 +111,8 @@ void rows_open_sums(struct rows *r, int phase)
 		const char *type = vitro_emit_type(s->e, fold->dtype);
 
 		for (int turn = 0; turn < rows_count_turns(s, fold); turn++)
-			vitro_emit(s->e, "%s sum%d_%d = %s;", type, i, turn,
-				   schedule_identity(s, fold));
+			vitro_emit(s->e, "%s sum%d_%d = %s%s;", type, i, turn,
+				   sign_of_sums(s, fold), schedule_identity(s, fold));
 	}
 }
 
@@ -115,8 +124,10 @@ void rows_step(struct rows *r, int phase, const char *slot)
 	schedule_inner(s, phase, slot);
 	vitro_for_each_fold(i, s->kernel, phase) {
 		const struct vitro_insn *fold = &s->kernel->insns[i];
-		const char *sum = vitro_emit_text(e, "sum%d_0", i);
-		const char *step = vitro_emit_fold_step(e, fold, sum);
+		const char *sum = vitro_emit_text(e, "sum%d_0", i), *sign = sign_of_sums(s, fold);
+		const char *step = vitro_emit_text(
+			e, "%s%s", sign,
+			vitro_emit_fold_step(e, fold, vitro_emit_text(e, "%s%s", sign, sum)));
 		int turns = rows_count_turns(s, fold);
 
 		if (e->n_live < s->lanes)
@@ -142,6 +153,9 @@ void rows_close_sums(struct rows *r, int phase)
 	vitro_for_each_fold(i, s->kernel, phase) {
 		const struct vitro_insn *fold = &s->kernel->insns[i];
 
+		for (int turn = 0; *sign_of_sums(s, fold) && turn < rows_count_turns(s, fold);
+		     turn++)
+			vitro_emit(e, "sum%d_%d = -sum%d_%d;", i, turn, i, turn);
 		for (int half = rows_count_turns(s, fold) / 2; half; half /= 2)
 			for (int turn = 0; turn < half; turn++)
 				vitro_emit(e, "sum%d_%d = %s;", i, turn,
