@@ -57,16 +57,16 @@ typedef i32 quad __attribute__((aligned(1), may_alias));
 	 PAIRS(HALVES(u16, a) >> 8, HALVES(i16, b) >> 8))
 
 /* The @leader keeps its @place unless @value takes the lead. @holds is >= or <=, and a NaN beats a number. */
-#define NOTE_FIRST(T, place, leader, holds, value, r) \
-	NOTE_LEAD(T, place, leader, ~(leader holds value) & (leader == leader), value, r)
-#define NOTE_LAST(T, place, leader, holds, value, r) \
-	NOTE_LEAD(T, place, leader, (value holds leader) | (value != value), value, r)
-#define NOTE_LEAD(T, place, leader, test, value, r)                                \
+#define NOTE_FIRST(T, place, leader, holds, value, here) \
+	NOTE_LEAD(T, place, leader, ~(leader holds value) & (leader == leader), value, here)
+#define NOTE_LAST(T, place, leader, holds, value, here) \
+	NOTE_LEAD(T, place, leader, (value holds leader) | (value != value), value, here)
+#define NOTE_LEAD(T, place, leader, test, value, here)                             \
 	do {                                                                       \
 		typedef __typeof__(test) M;                                        \
 		M leads = test;                                                    \
 		leader = (__typeof__(leader))BLEND(M, leads, (M)value, (M)leader); \
-		place = BLEND(T, CONVERT(leads, T), splat_##T(r), place);          \
+		place = BLEND(T, CONVERT(leads, T), here, place);                  \
 	} while (0)
 
 #define PREFETCH(start, bytes, to_write)                                                 \

@@ -181,9 +181,9 @@ static void close_fold_loops(struct schedule *s, int loops)
 		vitro_emit(s->e, "}");
 }
 
-static void emit_step(struct columns *c, int phase)
+static void emit_step(struct columns *c, int phase, const char *slot)
 {
-	schedule_inner(&c->s, phase, "r");
+	schedule_inner(&c->s, phase, slot);
 	vitro_for_each_fold(i, c->s.kernel, phase)
 		add_to_sums(c, i);
 }
@@ -198,7 +198,7 @@ static void emit_pass(struct columns *c, int phase, bool notes_places)
 	if (notes_places)
 		places_open(s);
 	loops = open_fold_loops(s, s->kernel->n_dims);
-	emit_step(c, phase);
+	emit_step(c, phase, notes_places ? NULL : "r");
 	if (notes_places)
 		places_step(s);
 	close_fold_loops(s, loops);
@@ -324,7 +324,7 @@ void columns_emit_sweep(struct columns *c)
 		if (c->streams || by_rows)
 			emit_several_steps(c);
 		else
-			emit_step(c, 0);
+			emit_step(c, 0, "r");
 	}
 	close_fold_loops(s, loops);
 	vitro_emit(s->e, "i = head;");

@@ -123,14 +123,14 @@ void places_open(struct schedule *s)
 
 	vitro_emit(s->e, "%s leader = %s;", vitro_emit_type(s->e, extreme->dtype),
 		   schedule_identity(s, extreme));
-	vitro_emit(s->e, "%s place = { 0 };", place_type(s));
+	vitro_emit(s->e, "%s place = { 0 }, here = { 0 };", place_type(s));
 }
 
 void places_step(struct schedule *s)
 {
 	const struct vitro_insn *extreme = lone_extreme(s->kernel, 0);
 
-	vitro_emit(s->e, "NOTE_%s(%s, place, leader, %s, %s, r);",
+	vitro_emit(s->e, "NOTE_%s(%s, place, leader, %s, %s, here++);",
 		   lone_extreme(s->kernel, 1)->op == VITRO_OP_MIN ? "FIRST" : "LAST", place_type(s),
 		   extreme->op == VITRO_OP_MAX ? ">=" : "<=",
 		   vitro_emit_name(s->e, extreme->operands[0]));

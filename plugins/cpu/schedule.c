@@ -253,9 +253,11 @@ void schedule_inner(struct schedule *s, int phase, const char *slot)
 			continue;
 		if (insn->phase == phase)
 			schedule_insn(s, i, NULL);
-		if (insn->saved && insn->phase == phase)
+		if (!insn->saved || !slot)
+			continue;
+		if (insn->phase == phase)
 			vitro_emit(s->e, "saved%d[%s] = %s;", i, slot, vitro_emit_name(s->e, i));
-		else if (insn->saved)
+		else
 			vitro_emit_recall(s->e, i, vitro_emit_text(s->e, "saved%d[%s]", i, slot));
 	}
 }

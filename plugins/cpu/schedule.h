@@ -108,7 +108,7 @@ void schedule_point(struct schedule *s);
 /* The outer instructions of @phase, but for folds, which the caller has defined. */
 void schedule_outer(struct schedule *s, int phase);
 
-/* The inner instructions of @phase. @slot numbers this step of the loop, for saved values. */
+/* The inner instructions of @phase. @slot numbers this step of the loop, for saved values, or is NULL to save none. */
 void schedule_inner(struct schedule *s, int phase, const char *slot);
 
 /* All outer instructions of a kernel with one fold, whose value is @result. */
