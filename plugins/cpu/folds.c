@@ -198,6 +198,8 @@ static void emit_pass(struct columns *c, int phase, bool notes_places)
 	if (notes_places)
 		places_open(s);
 	loops = open_fold_loops(s, s->kernel->n_dims);
+	if (!phase)
+		prefetch_rows_in_lanes(s);
 	emit_step(c, phase, notes_places ? NULL : "r");
 	if (notes_places)
 		places_step(s);

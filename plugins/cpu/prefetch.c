@@ -54,6 +54,24 @@ void prefetch_short_rows(struct schedule *s, int dim, int64_t rows)
 	}
 }
 
+void prefetch_rows_in_lanes(struct schedule *s)
+{
+	const struct vitro_kernel *kernel = s->kernel;
+	int64_t length = vitro_kernel_folded(kernel), all = s->lanes * length;
+
+	if (kernel->form != VITRO_FORM_REDUCE || s->e->lane_dim < 0 || !prefetch_pays(s))
+		return;
+	for (const struct vitro_insn *i = kernel->insns; i < kernel->insns + kernel->n_insns; i++) {
+		int64_t size = vitro_dtype_size(i->dtype);
+
+		if (i->kind == VITRO_INSN_LOAD && !i->phase && i->operands[1] < 0 &&
+		    i->at.stride[kernel->n_dims - 1] == 1 &&
+		    i->at.stride[s->e->lane_dim] == length && all * size > 2 * CACHE_LINE)
+			vitro_emit(s->e, "__builtin_prefetch(%s + r * (LANES - 1));",
+				   address_ahead(s, i, vitro_max(all, 2 * BYTES_AHEAD / size)));
+	}
+}
+
 /* The load of the one index that picks a whole row for @load, or NULL. */
 static const struct vitro_insn *index_of_row(const struct vitro_kernel *kernel,
 					     const struct vitro_insn *load)

@@ -151,6 +151,9 @@ void prefetch_to_write(struct schedule *s, const struct vitro_insn *store, int64
 /* At the start of so many @rows along @dim: where it pays and they are short, ask for later ones. */
 void prefetch_short_rows(struct schedule *s, int dim, int64_t rows);
 
+/* At the point "r" of a fold whose lanes each have a row: where it pays, ask for a share of later rows. */
+void prefetch_rows_in_lanes(struct schedule *s);
+
 /* The innermost counter is over @rows of @length. Where indices pick short ones, ask for a later one. */
 void prefetch_picked_rows(struct schedule *s, int64_t rows, int64_t length);
 
