@@ -19,6 +19,15 @@ void schedule_scratch(struct schedule *s, const char *type, const char *name, in
 	s->scratch += vitro_round_up(bytes, 128);
 }
 
+void schedule_vectors(struct schedule *s, int index, const char *prefix, int64_t count)
+{
+	enum vitro_dtype dtype = s->kernel->insns[index].dtype;
+
+	schedule_scratch(s, vitro_emit_type(s->e, dtype),
+			 vitro_emit_text(s->e, "%s%d", prefix, index),
+			 count * s->lanes * vitro_max(vitro_dtype_size(dtype), 4));
+}
+
 void schedule_check_span(struct schedule *s, int arg, const char *start, int64_t count, bool writes)
 {
 	vitro_emit_footprint(
@@ -95,11 +104,7 @@ void schedule_begin(struct schedule *s, struct vitro_code *code, const struct vi
 			   vitro_storage_type(kernel->args[i].dtype), vitro_emit_arg(e, i), i);
 	for (int i = 0; i < kernel->n_insns; i++)
 		if (kernel->insns[i].saved)
-			schedule_scratch(
-				s, vitro_emit_type(e, kernel->insns[i].dtype),
-				vitro_emit_text(e, "saved%d", i),
-				saved_vectors * s->lanes *
-					vitro_max(vitro_dtype_size(kernel->insns[i].dtype), 4));
+			schedule_vectors(s, i, "saved", saved_vectors);
 	vitro_emit_checks(e, "frame->checks", "unit");
 	declare_taps(s);
 	vitro_emit(e, "for (i64 unit = begin; unit < end; unit++) {");

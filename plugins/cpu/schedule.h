@@ -65,6 +65,9 @@ void schedule_scalars(struct schedule *s);
 /* Declare @name as @bytes of the worker's scratch memory. */
 void schedule_scratch(struct schedule *s, const char *type, const char *name, int64_t bytes);
 
+/* The same for @count vectors of an instruction's values, named by @prefix and its @index. */
+void schedule_vectors(struct schedule *s, int index, const char *prefix, int64_t count);
+
 /* For a monitor: so many elements of @arg from @start are read, or written. */
 void schedule_check_span(struct schedule *s, int arg, const char *start, int64_t count,
 			 bool writes);

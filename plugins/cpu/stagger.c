@@ -104,8 +104,7 @@ static void emit_stage(struct schedule *s, int first, int end)
 
 	for_each_held(i, kernel, end)
 		if (i >= first)
-			vitro_emit(e, "%s held%d[%d];", vitro_emit_type(e, kernel->insns[i].dtype),
-				   i, BATCH_VECTORS);
+			schedule_vectors(s, i, "held", BATCH_VECTORS);
 	vitro_emit(e, "for (i64 k = 0, i = head; k < batch; k++, i += LANES) {");
 	for_each_held(i, kernel, first)
 		vitro_emit_recall(e, i, vitro_emit_text(e, "held%d[k]", i));
