@@ -130,8 +130,9 @@ void places_step(struct schedule *s)
 {
 	const struct vitro_insn *extreme = lone_extreme(s->kernel, 0);
 
-	vitro_emit(s->e, "NOTE_%s(%s, place, leader, %s, %s, here++);",
+	vitro_emit(s->e, "NOTE_%s(%s, place, leader, %s, %s, here);",
 		   lone_extreme(s->kernel, 1)->op == VITRO_OP_MIN ? "FIRST" : "LAST", place_type(s),
 		   extreme->op == VITRO_OP_MAX ? ">=" : "<=",
 		   vitro_emit_name(s->e, extreme->operands[0]));
+	vitro_emit(s->e, "here += 1;");
 }
