@@ -14,6 +14,9 @@
 /* Up to so many instructions are repeated for each row, which keeps the block in registers. */
 #define UNROLL_LIMIT 4
 
+/* The processor fetches ahead along so many by itself. */
+#define FOLLOWED_ROWS 16
+
 /* For a vector to be loaded and transposed. */
 #define TRANSPOSED_CYCLES 4
 
@@ -74,6 +77,17 @@ static int64_t height_of(const struct schedule *s, const struct blocks *b)
 	return vitro_min(s->lanes, b->down.length);
 }
 
+/* A tile reads more rows at once than the processor can follow, so each asks for its next line. */
+static void prefetch_next_line(struct schedule *s, const struct blocks *b,
+			       const struct vitro_insn *load)
+{
+	int64_t line = CACHE_LINE / vitro_dtype_size(load->dtype);
+
+	if (cpu_has_narrow_vectors(s->target) && b->across.length > FOLLOWED_ROWS &&
+	    b->down.length > line && prefetch_pays(s))
+		prefetch_along(s, load, b->down.last, line);
+}
+
 static void emit_block_load(struct schedule *s, const struct blocks *b, int index, int64_t width)
 {
 	const struct vitro_insn *load = &s->kernel->insns[index];
@@ -88,6 +102,7 @@ static void emit_block_load(struct schedule *s, const struct blocks *b, int inde
 	if (load->operands[0] >= 0)
 		vitro_emit_insn(e, load->operands[0]);
 	vitro_emit_insn(e, index);
+	prefetch_next_line(s, b, load);
 	vitro_emit(e, "block%d[k] = %s;", index, vitro_emit_name(e, index));
 	vitro_emit(e, "}");
 	e->n_counters -= 2;
