@@ -109,6 +109,7 @@ static long cgroup_quota(void)
 	return cores;
 }
 
+/* Zen 3 has such adders too, but with its 16 registers, pairs gain only 3%. */
 static bool is_zen5_or_later(hwloc_obj_t package)
 {
 	const char *vendor = hwloc_obj_get_info_by_name(package, "CPUVendor");
