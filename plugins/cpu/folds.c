@@ -209,7 +209,7 @@ static void emit_pass(struct columns *c, int phase, bool notes_places)
 void columns_emit_point(struct columns *c)
 {
 	struct schedule *s = &c->s;
-	bool notes_places = places_take_one_pass(s->kernel) && most_sums(c) == 1;
+	bool notes_places = places_take_one_pass(s->kernel);
 
 	schedule_point(s);
 	schedule_outer(s, 0);

@@ -489,10 +489,11 @@ static void build_positions_of_extremes(struct program *p)
 
 static void test_positions_of_extremes(void **state)
 {
-	const struct rows shapes[] = { { TYPE(VITRO_F32, 70, 10), 2 },
-				       { TYPE(VITRO_I32, 35, 6), 2 },
-				       { TYPE(VITRO_F16, 131, 150), 1 },
-				       { TYPE(VITRO_I8, 37, 301), 2 } };
+	const struct rows shapes[] = {
+		{ TYPE(VITRO_F32, 70, 10), 2 },	    { TYPE(VITRO_I32, 35, 6), 2 },
+		{ TYPE(VITRO_F16, 131, 150), 1 },   { TYPE(VITRO_I8, 37, 301), 2 },
+		{ TYPE(VITRO_F64, 3, 131, 28), 2 }, { TYPE(VITRO_I32, 300, 5), 1 }
+	};
 
 	for (int i = 0; i < VITRO_ARRAY_SIZE(shapes); i++)
 		CHECK(build_positions_of_extremes, &shapes[i], i);
